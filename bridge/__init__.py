@@ -1,0 +1,60 @@
+"""Train, decode, align and score speech.
+
+Names are imported when first used, so that a command pays only for what it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bridge.corpus.check import check as check
+    from bridge.corpus.reading import read_corpus as read_corpus
+    from bridge.corpus.utterance import Corpus as Corpus
+    from bridge.corpus.utterance import Utterance as Utterance
+    from bridge.evaluation.errors import score as score
+    from bridge.lattice.lattice import Lattice as Lattice
+    from bridge.recognition.aligner import Aligner as Aligner
+    from bridge.recognition.aligner import Alignment as Alignment
+    from bridge.recognition.model import Model as Model
+    from bridge.recognition.recognizer import Recognizer as Recognizer
+    from bridge.recognition.results import align as align
+    from bridge.recognition.results import decode as decode
+    from bridge.runtime.failures import Failure as Failure
+    from bridge.search.space import Beams as Beams
+    from bridge.training.settings import Settings as Settings
+    from bridge.training.settings import StreamSettings as StreamSettings
+    from bridge.training.train import train as train
+    from bridge.training.train import train_into as train_into
+    from lexicons import InputError as InputError
+
+_HOMES = {
+    "check": "bridge.corpus.check",
+    "read_corpus": "bridge.corpus.reading",
+    "Corpus": "bridge.corpus.utterance",
+    "Utterance": "bridge.corpus.utterance",
+    "score": "bridge.evaluation.errors",
+    "Lattice": "bridge.lattice.lattice",
+    "Aligner": "bridge.recognition.aligner",
+    "Alignment": "bridge.recognition.aligner",
+    "Model": "bridge.recognition.model",
+    "Recognizer": "bridge.recognition.recognizer",
+    "align": "bridge.recognition.results",
+    "decode": "bridge.recognition.results",
+    "Failure": "bridge.runtime.failures",
+    "Beams": "bridge.search.space",
+    "Settings": "bridge.training.settings",
+    "StreamSettings": "bridge.training.settings",
+    "train": "bridge.training.train",
+    "train_into": "bridge.training.train",
+    "InputError": "lexicons",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bridge' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

@@ -1,0 +1,1 @@
+"""Topologies, decision trees, densities and their adaptation."""

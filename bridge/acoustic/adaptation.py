@@ -1,0 +1,43 @@
+"""Adapting a speaker's features to a model with fMLLR, in training and recognition alike."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bridge.acoustic.densities import Densities
+from bridge.acoustic.model import AcousticModel
+from bridge.acoustic.posteriors import Occupancy, gaussian_posteriors
+from bridge.acoustic.transforms import apply_affine, fmllr_prior, fmllr_statistics
+from bridge.runtime.arrays import Floats
+
+PRIOR_FRAMES = 100.0  # the weight of the model's own distribution, which holds a transform near the identity
+FEWEST_FRAMES = 100.0  # of speech; a speaker with fewer is not adapted
+SILENCE_WEIGHT = 0.0
+
+
+class SpeakerAdapter:
+    def __init__(self, model: AcousticModel, streams: Sequence[int]) -> None:
+        """Only the given streams are adapted."""
+        self._model = model
+        self._priors = {
+            n: fmllr_prior(model.streams[n].gmm, model.speech_leaves(n)) * PRIOR_FRAMES for n in streams
+        }
+
+    def adapt(
+        self, plain: Sequence[Floats], scored: Sequence[Floats], densities: Densities, occupancy: Occupancy
+    ) -> list[Floats]:
+        """A speaker's `plain` features, by stream, under the transform that best fits the model.
+
+        `occupancy` came from searching the `scored` features with `densities`: the plain ones with
+        the unadapted Gaussians at first, then the result of an earlier call with the model's own.
+        """
+        adapted = list(plain)
+        is_speech = self._model.speech_leaves(0)[occupancy.leaves[:, 0]]
+        speech = occupancy._replace(weights=occupancy.weights * np.where(is_speech, 1, SILENCE_WEIGHT))
+        speech = speech.where(speech.weights > 0)
+        if speech.weights.sum() >= FEWEST_FRAMES:
+            for n, prior in self._priors.items():
+                posteriors = gaussian_posteriors(densities, n, scored[n], speech)
+                statistics = fmllr_statistics(self._model.streams[n].gmm, plain[n], posteriors)
+                adapted[n] = apply_affine((statistics + prior).estimate(), plain[n])
+        return adapted

@@ -1,0 +1,99 @@
+"""Scoring mixtures on the CPU, a block of frames at a time with a frame in each SIMD lane."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bridge.acoustic.gmm import Gmm
+from bridge.runtime import lanes
+from bridge.runtime.arrays import Floats, Ints, offsets_of
+from bridge.runtime.jit import hot_kernel, unsigned
+
+
+class Densities(NamedTuple):
+    """The mixtures of all streams, packed so that log N(x) = constant - sum((x * scale + shift) ** 2)."""
+
+    bounds: Ints  # over the leaves of all streams
+    terms: Floats  # [Gaussians, (scale, shift) for each dimension, padded to an even number of them]
+    constants: Floats  # with the log weight
+    first_leaf: Ints  # of each stream
+    first_dimension: Ints  # of each stream in a frame of features; and the frame's length
+    stream_weights: Floats
+
+    @classmethod
+    def pack(cls, streams: Sequence[Gmm], weights: Sequence[float]) -> "Densities":
+        first_gaussian = offsets_of([len(gmm) for gmm in streams])
+        widest = max((gmm.dimension for gmm in streams), default=0)
+        terms = np.zeros((first_gaussian[-1], 2 * (widest + widest % 2)), np.float32)
+        constants = np.empty(len(terms), np.float32)
+        bounds = [first_gaussian[:1]]
+        for gmm, first in zip(streams, first_gaussian, strict=False):
+            own, scales = slice(first, first + len(gmm)), np.sqrt(0.5 / gmm.variances)
+            terms[own, : 2 * gmm.dimension : 2] = scales
+            terms[own, 1 : 2 * gmm.dimension : 2] = -gmm.means * scales
+            constants[own] = np.log(gmm.weights) - 0.5 * np.log(2 * np.pi * gmm.variances).sum(axis=1)
+            bounds.append(first + gmm.bounds[1:])
+        first_leaf = offsets_of([len(gmm.bounds) - 1 for gmm in streams])
+        first_dimension = offsets_of([gmm.dimension for gmm in streams])
+        return cls(
+            np.concatenate(bounds),
+            terms,
+            constants,
+            first_leaf,
+            first_dimension,
+            np.array(weights, np.float32),
+        )
+
+    def scratch(self) -> tuple[Floats, Floats]:
+        """Room for a block of frames (a row per dimension), and for a leaf's Gaussians on that block."""
+        most = int(np.diff(self.bounds).max(initial=1))
+        return lanes.aligned_rows(int(self.first_dimension[-1]) + 1), lanes.aligned_rows(most)
+
+
+@hot_kernel
+def score_leaf(
+    densities: Densities, stream: int, leaf: int, block: Floats, shares: Floats
+) -> tuple[lanes.Lanes, lanes.Lanes]:
+    """The log likelihood of each frame in the block, and the sum of the rows left in `shares`.
+
+    A row of `shares`, divided by that sum, is a Gaussian's posterior.
+    """
+    leaf += densities.first_leaf[stream]
+    first, count = densities.bounds[leaf], densities.bounds[leaf + 1] - densities.bounds[leaf]
+    row = densities.first_dimension[stream]
+    pairs = (densities.first_dimension[stream + 1] - row + 1) // 2
+    best = lanes.repeat(-np.inf)
+    for gaussian in range(count):
+        terms = densities.terms[unsigned(first + gaussian)]
+        even = odd = lanes.repeat(0.0)  # two sums, so that neither waits for the other
+        for pair in range(pairs):
+            at = 4 * pair
+            x = lanes.load(block, row + 2 * pair) * terms[unsigned(at)] + terms[unsigned(at + 1)]
+            y = lanes.load(block, row + 2 * pair + 1) * terms[unsigned(at + 2)] + terms[unsigned(at + 3)]
+            even, odd = even + x * x, odd + y * y
+        score = densities.constants[unsigned(first + gaussian)] - (even + odd)
+        lanes.store(shares, gaussian, score)
+        best = lanes.maximum(best, score)
+    total = lanes.repeat(0.0)
+    for gaussian in range(count):
+        share = lanes.exp(lanes.load(shares, gaussian) - best)
+        lanes.store(shares, gaussian, share)
+        total = total + share
+    return best + lanes.log(total), total
+
+
+@hot_kernel
+def score_column(densities: Densities, leaves: Ints, block: Floats, shares: Floats) -> lanes.Lanes:
+    """The weighted sum of the log likelihoods of one leaf from each stream."""
+    total = lanes.repeat(0.0)
+    for stream in range(len(leaves)):
+        score, _ = score_leaf(densities, stream, leaves[stream], block, shares)
+        total = total + score * densities.stream_weights[stream]
+    return total
+
+
+@hot_kernel
+def put_frame(block: Floats, lane: int, frame: Floats) -> None:
+    for dimension in range(len(frame)):
+        block[dimension, unsigned(lane)] = frame[dimension]

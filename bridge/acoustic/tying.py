@@ -1,0 +1,95 @@
+"""Which parameters each state of each phone in context uses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bridge.acoustic.topology import Topology
+from bridge.acoustic.tree import Tree, answers
+from bridge.runtime.arrays import Bools, Floats, Ints, distinct_rows, offsets_of
+from lexicons import SILENCE, Phone
+
+
+@dataclass(frozen=True, eq=False)
+class Tying:
+    topologies: dict[str, Topology]  # by base phone; their states, in order, are the trees' roots
+    left: int  # phones of context
+    right: int
+    streams: tuple[Tree, ...]
+    durations: Tree  # ties the transition probabilities
+
+    @classmethod
+    def monophone(cls, topologies: dict[str, Topology], streams: int) -> "Tying":
+        tree = Tree.unsplit(sum(topology.states for topology in topologies.values()))
+        return cls(topologies, 0, 0, (tree,) * streams, tree)
+
+    @property
+    def trees(self) -> tuple[Tree, ...]:
+        return (*self.streams, self.durations)
+
+    @cached_property
+    def root_bases(self) -> list[str]:
+        return [base for base, topology in self.topologies.items() for _ in range(topology.states)]
+
+    @cached_property
+    def silent_roots(self) -> Bools:
+        return np.array([base == SILENCE.base for base in self.root_bases])
+
+    @cached_property
+    def moves(self) -> tuple[Ints, Floats]:
+        """Of shape [roots, most moves]: each move's target, and its initial probability or zero."""
+        states = [moves for topology in self.topologies.values() for moves in topology.moves]
+        table = np.zeros((len(states), max(map(len, states)), 2))
+        for root, moves in enumerate(states):
+            table[root, : len(moves)] = moves
+        return table[..., 0].astype(np.int64), table[..., 1].copy()
+
+    def initial_transitions(self) -> Floats:
+        """Log probabilities of shape [duration leaves, most moves]."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.moves[1][self.durations.leaf_roots])
+
+
+class PhoneTying:
+    """A tying applied to a numbered list of phones, of which the first is silence."""
+
+    def __init__(self, tying: Tying, phones: Sequence[Phone]) -> None:
+        self.tying = tying
+        numbers = {base: number for number, base in enumerate(tying.topologies)}
+        first_roots = offsets_of([topology.states for topology in tying.topologies.values()])
+        self.bases = np.array([numbers[phone.base] for phone in phones])
+        self.first_root = first_roots[self.bases]
+        self.states = np.diff(first_roots)[self.bases]
+        self._answers = [answers(tree.questions, phones) for tree in tying.trees]
+
+    def leaves(self, windows: Ints, states: Ints) -> Ints:
+        """For the given state of each window's central phone, a leaf of every tree."""
+        roots = self.first_root[windows[:, self.tying.left]] + states
+        trees = zip(self.tying.trees, self._answers, strict=True)
+        return np.stack([tree.look_up(roots, windows, answered) for tree, answered in trees], axis=1)
+
+    def context_classes(self, side: int) -> Ints:
+        """Of shape [distance - 1, phones], to the left (-1) or right (1): the first phone that no tree
+        tells from this one, at that distance or any greater."""
+        width = self.tying.left if side < 0 else self.tying.right
+        classes = np.zeros((width, len(self.bases)), np.int64)
+        for distance in range(width):
+            asked = [np.zeros((1, len(self.bases)), bool)]
+            for tree, answered in zip(self.tying.trees, self._answers, strict=True):
+                far = (tree.splits[:, 0] - self.tying.left) * side > distance
+                asked.append(answered[np.unique(tree.splits[far, 1])])
+            _, members = distinct_rows(np.concatenate(asked).T)
+            classes[distance] = np.unique(members, return_index=True)[1][members]
+        return classes
+
+    def looks_right(self) -> Bools:
+        """Of shape [phones, distance - 1]: whether any tree of the phone asks that far to its right."""
+        asks = np.zeros((len(self.tying.root_bases), self.tying.left + 1 + self.tying.right), bool)
+        for tree in self.tying.trees:
+            asks[tree.split_roots, tree.splits[:, 0]] = True
+        runs = zip(self.first_root, self.states, strict=True)
+        return np.array(
+            [asks[first : first + count, self.tying.left + 1 :].any(axis=0) for first, count in runs]
+        )

@@ -1,0 +1,184 @@
+"""The unit of work, and the list of them that every form of corpus becomes."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import soxr
+
+from bridge.corpus.audio import Audio, Samples, SoundFile
+from bridge.runtime.arrays import Floats
+from bridge.runtime.failures import Failure, UtteranceError
+from lexicons import InputError, Lexicon
+from lexicons.lexicon import tokenize
+from lexicons.text import AnyPath, listed
+
+if TYPE_CHECKING:
+    from lhotse import CutSet
+
+SPEAKER_GROUP_SECONDS = 900.0
+MOST_OVERSHOOT_SECONDS = 0.5  # as Kaldi allows a segment
+
+
+@dataclass(frozen=True)
+class Recording:
+    id: str
+    audio: Audio
+    path: tuple[str, ...] = ()  # its folders and name within a corpus folder, which outputs mirror
+
+
+@dataclass(frozen=True)
+class Utterance:
+    id: str
+    speaker: str
+    recording: Recording
+    start: float  # seconds into the recording
+    duration: float
+    text: str | None = None
+    why_no_text: str = "it has no transcript"
+    channel: int = 0
+
+    @classmethod
+    def from_file(cls, path: AnyPath, text: str | None = None, speaker: str | None = None) -> "Utterance":
+        name = identifier(Path(path).stem)
+        return cls.whole(Recording(name, SoundFile.open(Path(path))), text, speaker)
+
+    @classmethod
+    def from_samples(
+        cls, samples: Floats, sampling_rate: int, text: str | None = None, id: str = "audio"
+    ) -> "Utterance":
+        """From floats in [-1, 1], of shape [samples] or [channels, samples]."""
+        samples = np.atleast_2d(samples)
+        if samples.dtype.kind != "f" or samples.ndim > 2 or len(samples) > max(samples.shape[1], 2):
+            raise InputError("samples must be floats of shape [samples] or [channels, samples]")
+        return cls.whole(Recording(id, Samples(samples, sampling_rate)), text, None)
+
+    @classmethod
+    def whole(cls, recording: Recording, text: str | None, speaker: str | None) -> "Utterance":
+        return cls(recording.id, speaker or recording.id, recording, 0.0, recording.audio.duration, text)
+
+    def clipped(self) -> "Utterance":
+        """Trimmed to its recording, which it may overshoot only slightly."""
+        length, end = self.recording.audio.duration, self.start + self.duration
+        if not 0 <= self.start < min(end, length) or end > length + MOST_OVERSHOOT_SECONDS:
+            raise UtteranceError(f"{self.start:g} s to {end:g} s is not within its recording of {length:g} s")
+        return self if end <= length else replace(self, duration=length - self.start)
+
+    def load(self, sampling_rate: int) -> Floats:
+        """Mono samples at the given rate."""
+        audio = self.recording.audio
+        channels = audio.load(self.start, self.duration)
+        samples: Floats = channels[0] if len(channels) == 1 else channels.mean(axis=0)
+        if not np.isfinite(samples).all():
+            raise UtteranceError("its audio holds NaN or infinite samples")
+        if audio.sampling_rate != sampling_rate:
+            samples = soxr.resample(samples, audio.sampling_rate, sampling_rate)
+        return samples
+
+    def words(self, lexicon: Lexicon) -> list[str]:
+        """The transcript's tokens, all of which the lexicon must know."""
+        if self.text is None:
+            raise UtteranceError(self.why_no_text)
+        tokens = tokenize(self.text)
+        if unknown := [token for token in dict.fromkeys(tokens) if token not in lexicon]:
+            raise UtteranceError(f"not in the lexicon: {listed(unknown)}")
+        return tokens
+
+
+def identifier(name: str) -> str:
+    """A name fit for files whose fields are separated by white space."""
+    return "_".join(name.split())
+
+
+class Corpus:
+    """Utterances in order of speaker and id, and the failures of those that could not be opened."""
+
+    def __init__(
+        self,
+        utterances: Iterable[Utterance],
+        failures: Iterable[Failure] = (),
+        transcripts: dict[str, str] | None = None,
+    ) -> None:
+        self.utterances = sorted(utterances, key=lambda utterance: (utterance.speaker, utterance.id))
+        self.failures = sorted(failures)
+        # Transcripts of failed utterances too, so that scoring counts their words as missed.
+        self.transcripts = (transcripts or {}) | {u.id: u.text for u in self if u.text is not None}
+        uses = Counter([u.id for u in self] + [failure.utterance for failure in self.failures])
+        if repeated := [name for name, count in uses.items() if count > 1]:
+            raise InputError(f"these utterance ids are used more than once: {listed(repeated)}")
+
+    def __iter__(self) -> Iterator[Utterance]:
+        return iter(self.utterances)
+
+    def __len__(self) -> int:
+        return len(self.utterances)
+
+    @property
+    def duration(self) -> float:
+        return sum(utterance.duration for utterance in self)
+
+    def speaker_groups(self) -> Iterator[list[Utterance]]:
+        """The utterances that are normalised and adapted together: a speaker's, in bounded portions."""
+        for _, spoken in groupby(self, key=lambda utterance: utterance.speaker):
+            utterances = list(spoken)
+            ends = np.cumsum([utterance.duration for utterance in utterances]) + 1e-6
+            portion = np.ceil(ends / ends[-1] * np.ceil(ends[-1] / SPEAKER_GROUP_SECONDS))
+            for _, members in groupby(zip(portion, utterances, strict=True), key=lambda pair: pair[0]):
+                yield [utterance for _, utterance in members]
+
+    def batches(self, seconds: float) -> Iterator[list[list[Utterance]]]:
+        """The speaker groups, gathered until they hold that much speech."""
+        batch, total = [], 0.0
+        for group in self.speaker_groups():
+            batch.append(group)
+            if (total := total + sum(utterance.duration for utterance in group)) >= seconds:
+                yield batch
+                batch, total = [], 0.0
+        if batch:
+            yield batch
+
+    def transcribed(self, lexicon: Lexicon) -> "Corpus":
+        """With a failure in place of each utterance whose words are missing, or unknown to the lexicon."""
+        usable, failures = [], list(self.failures)
+        for utterance in self:
+            try:
+                utterance.words(lexicon)
+                usable.append(utterance)
+            except UtteranceError as error:
+                failures.append(Failure(utterance.id, str(error)))
+        return Corpus(usable, failures, self.transcripts)
+
+    def to_cuts(self) -> "CutSet":
+        """The corpus as Lhotse manifests: a cut with one supervision for each utterance."""
+        from bridge.corpus.manifests import to_cuts
+
+        return to_cuts(self)
+
+
+class CorpusBuilder:
+    """Collects a reader's utterances, and the failures of the ones that it cannot open."""
+
+    def __init__(self) -> None:
+        self._utterances: list[Utterance] = []
+        self._failures: list[Failure] = []
+        self._transcripts: dict[str, str] = {}
+
+    def add(self, utterance: Utterance) -> None:
+        try:
+            self._utterances.append(utterance.clipped())
+        except UtteranceError as error:
+            self.fail(
+                utterance.id, error if utterance.recording.audio.duration else "no audio", utterance.text
+            )
+
+    def fail(self, utterance: str, reason: object, text: str | None) -> None:
+        self._failures.append(Failure(utterance, str(reason)))
+        if text is not None:
+            self._transcripts[utterance] = text
+
+    def build(self) -> Corpus:
+        return Corpus(self._utterances, self._failures, self._transcripts)

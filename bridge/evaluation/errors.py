@@ -1,0 +1,109 @@
+"""Word error rates, counted as sclite counts them, with bootstrap intervals."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import kaldialign
+import numpy as np
+
+from bridge.evaluation.transcripts import TranscriptsLike, read_transcripts
+from lexicons import InputError
+from lexicons.lexicon import comparable, tokenize
+from lexicons.text import listed
+
+_RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Rates are percentages of the reference words, and NaN if there are none."""
+
+    words: int = 0
+    substitutions: int = 0
+    deletions: int = 0
+    insertions: int = 0
+
+    def __add__(self, other: "Errors") -> "Errors":
+        return Errors(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
+
+    @property
+    def errors(self) -> int:
+        return self.substitutions + self.deletions + self.insertions
+
+    @property
+    def wer(self) -> float:
+        return self._percent(self.errors)
+
+    @property
+    def correct(self) -> float:
+        """HTK's %Corr, which forgives insertions."""
+        return self._percent(self.words - self.substitutions - self.deletions)
+
+    @property
+    def accuracy(self) -> float:
+        """HTK's %Acc, which may be negative."""
+        return 100 - self.wer
+
+    def to_dict(self) -> dict[str, Any]:
+        rates = {"wer": self.wer, "correct": self.correct, "accuracy": self.accuracy}
+        return {name: round(rate, 2) if self.words else None for name, rate in rates.items()} | vars(self)
+
+    def _percent(self, count: int) -> float:
+        return 100 * count / self.words if self.words else float("nan")
+
+
+@dataclass(frozen=True)
+class Score:
+    total: Errors
+    interval: tuple[float, float]  # 95%, of the word error rate, by resampling utterances
+    speakers: dict[str, Errors]
+    utterances: dict[str, Errors]
+    missing: list[str]  # reference utterances with no hypothesis, whose words count as deleted
+
+    @property
+    def wer(self) -> float:
+        return self.total.wer
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.total.to_dict() | {
+            "interval": [round(bound, 2) for bound in self.interval],
+            "utterances": len(self.utterances),
+            "missing": self.missing,
+            "speakers": {name: errors.to_dict() for name, errors in self.speakers.items()},
+        }
+
+
+def score(
+    reference: TranscriptsLike, hypothesis: TranscriptsLike, *, same: Mapping[str, str] | None = None
+) -> Score:
+    """Compare transcripts, ignoring case and punctuation. `same` maps words to others that they count as."""
+    references, hypotheses = read_transcripts(reference), read_transcripts(hypothesis).texts
+    if strangers := sorted(hypotheses.keys() - references.texts.keys()):
+        raise InputError(f"these utterances have a hypothesis but no reference: {listed(strangers)}")
+    merged = {comparable(word): comparable(other) for word, other in (same or {}).items()}
+
+    def words(text: str) -> list[str]:
+        return [merged.get(word, word) for word in map(comparable, tokenize(text))]
+
+    utterances, speakers = {}, dict.fromkeys(sorted(set(references.speakers.values())), Errors())
+    for id, text in sorted(references.texts.items()):
+        counts = kaldialign.edit_distance(words(text), words(hypotheses.get(id, "")), sclite_mode=True)
+        utterances[id] = Errors(counts["ref_len"], counts["sub"], counts["del"], counts["ins"])
+        if id in references.speakers:
+            speakers[references.speakers[id]] += utterances[id]
+    total = sum(utterances.values(), Errors())
+    if not total.words:
+        raise InputError("the reference has no words")
+    missing = sorted(references.texts.keys() - hypotheses.keys())
+    return Score(total, _interval(list(utterances.values())), speakers, utterances, missing)
+
+
+def _interval(utterances: list[Errors]) -> tuple[float, float]:
+    # Utterances with the same counts are interchangeable, so a resample is one multinomial draw.
+    kinds, counts = np.unique([(u.errors, u.words) for u in utterances], axis=0, return_counts=True)
+    errors, words = (
+        np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), _RESAMPLES) @ kinds
+    ).T
+    low, high = np.percentile(100 * errors / np.maximum(words, 1), [2.5, 97.5])
+    return float(low), float(high)

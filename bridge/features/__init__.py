@@ -1,0 +1,1 @@
+"""Front ends, speaker normalisation, and linear projections of frames."""

@@ -1,0 +1,43 @@
+"""The MFCC and PLP front ends: 13 liftered cepstra, the first of which follows loudness."""
+
+import numpy as np
+
+from bridge.features.filterbank import BANDS, band_edges, hertz, mel_energies
+from bridge.runtime.arrays import Floats
+
+CEPSTRA = 13
+_ORDERS = np.arange(CEPSTRA)
+_LIFTER = 1 + 11 * np.sin(np.pi * _ORDERS / 22)
+_DCT = np.cos(np.pi / BANDS * np.outer(np.arange(BANDS) + 0.5, _ORDERS)) * np.sqrt(
+    (1 + (_ORDERS > 0)) / BANDS
+)
+_LIFTERED_DCT = (_DCT * _LIFTER).astype(np.float32)
+
+
+def mfcc(samples: Floats, sampling_rate: int) -> Floats:
+    return np.log(mel_energies(samples, sampling_rate)) @ _LIFTERED_DCT
+
+
+def plp(samples: Floats, sampling_rate: int) -> Floats:
+    """Perceptual linear prediction: the cepstrum of an all-pole fit to the loudness spectrum."""
+    square = hertz(band_edges(sampling_rate)[1:-1]) ** 2
+    equal_loudness = (square / (square + 1.6e5)) ** 2 * (square + 1.44e6) / (square + 9.61e6)
+    loudness = np.cbrt(mel_energies(samples, sampling_rate) * equal_loudness)
+    spectrum = np.pad(loudness, ((0, 0), (1, 1)), mode="edge")
+    predictor, error = _levinson(np.fft.irfft(spectrum).T[:CEPSTRA])
+    cepstra = np.empty_like(predictor)
+    cepstra[0] = np.log(error)
+    for n in range(1, CEPSTRA):
+        cepstra[n] = -predictor[n] - _ORDERS[1:n] @ (cepstra[1:n] * predictor[n - 1 : 0 : -1]) / n
+    return (cepstra.T * _LIFTER).astype(np.float32)
+
+
+def _levinson(autocorrelation: Floats) -> tuple[Floats, Floats]:
+    """The prediction polynomial [order, frames] and residual energy of all frames at once."""
+    predictor, error = np.zeros(autocorrelation.shape), autocorrelation[0].copy()
+    predictor[0] = 1
+    for n in range(1, len(predictor)):
+        reflection = -(predictor[:n] * autocorrelation[n:0:-1]).sum(axis=0) / error
+        predictor[1 : n + 1] += reflection * predictor[n - 1 :: -1]
+        error *= np.maximum(1 - reflection**2, 1e-5)
+    return predictor, error

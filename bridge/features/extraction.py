@@ -1,0 +1,86 @@
+"""From speakers' audio to normalised features."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from bridge.corpus.utterance import Utterance
+from bridge.features.frames import FrontEnd, frame_count
+from bridge.features.projection import Projection
+from bridge.runtime.arrays import Floats, Ints, offsets_of
+from bridge.runtime.executors import Workers
+from bridge.runtime.failures import Failure, UtteranceError
+from bridge.runtime.plugins import load_plugin
+
+Normalization = Literal["none", "mean", "variance"]
+
+
+class FeatureSource(NamedTuple):
+    front_end: str  # the name of a plug-in
+    normalization: Normalization = "mean"  # per speaker; "variance" includes the mean
+
+
+class Speech(NamedTuple):
+    """The features of one speaker: for each stream, the frames of all the utterances end to end."""
+
+    utterances: list[Utterance]
+    bounds: Ints
+    streams: list[Floats]
+
+    def split(self, frames: Floats) -> list[Floats]:
+        return np.split(frames, self.bounds[1:-1])
+
+    def projected(self, projections: Sequence[Projection]) -> "Speech":
+        pairs = zip(projections, self.streams, strict=True)
+        return self._replace(streams=[project(frames, self.bounds) for project, frames in pairs])
+
+
+def extract(
+    speakers: Sequence[Sequence[Utterance]],
+    sources: Sequence[FeatureSource],
+    sampling_rate: int,
+    pool: Workers,
+) -> tuple[list[Speech], list[Failure]]:
+    """The features of each speaker who has any, and the failures of the utterances that have none."""
+    front_ends: list[FrontEnd] = [load_plugin("front_ends", source.front_end) for source in sources]
+
+    def compute(utterance: Utterance) -> tuple[Utterance, list[Floats]] | Failure:
+        try:
+            samples = utterance.load(sampling_rate)
+            if not frame_count(len(samples), sampling_rate):
+                raise UtteranceError("its audio is shorter than one frame")
+            with np.errstate(all="ignore"):
+                streams = [
+                    np.asarray(front_end(samples, sampling_rate), np.float32) for front_end in front_ends
+                ]
+            if not all(np.isfinite(features).all() for features in streams):
+                raise UtteranceError("its features are not finite: is the audio far beyond full scale?")
+        except UtteranceError as error:
+            return Failure(utterance.id, str(error))
+        return utterance, streams
+
+    results = pool.map(compute, (utterance for speaker in speakers for utterance in speaker), ahead=16)
+    speeches, failures = [], []
+    for speaker in speakers:
+        own = list(islice(results, len(speaker)))
+        failures += [result for result in own if isinstance(result, Failure)]
+        if computed := [result for result in own if not isinstance(result, Failure)]:
+            utterances, features = zip(*computed, strict=True)
+            by_stream = zip(sources, zip(*features, strict=True), strict=True)
+            streams = [
+                _normalized(np.concatenate(parts), source.normalization) for source, parts in by_stream
+            ]
+            speeches.append(
+                Speech(list(utterances), offsets_of([len(first) for first, *_ in features]), streams)
+            )
+    return speeches, failures
+
+
+def _normalized(frames: Floats, normalization: Normalization) -> Floats:
+    if normalization != "none":
+        frames -= frames.mean(axis=0, dtype=float).astype(np.float32)
+    if normalization == "variance":
+        frames /= np.maximum(frames.std(axis=0, dtype=float), 1e-3).astype(np.float32)
+    return frames

@@ -1,0 +1,74 @@
+"""Mel filterbank energies, by Kaldi's conventions with `--snip-edges=false`."""
+
+from functools import cache
+
+import numpy as np
+import scipy.fft
+
+from bridge.features.frames import FRAMES_PER_SECOND, frame_count
+from bridge.runtime.arrays import Floats
+from bridge.runtime.jit import hot_kernel
+
+BANDS = 23
+WINDOW_SECONDS = 0.025
+PREEMPHASIS = 0.97
+LOWEST_HZ = 20.0
+FULL_SCALE = 32768
+_FRAMES_AT_ONCE = 256  # so that the spectra stay in the processor's cache
+
+
+def band_edges(sampling_rate: int) -> Floats:
+    """In mels: band b rises from edge b, peaks at edge b + 1 and ends at edge b + 2."""
+    return np.linspace(*_mel(np.array([LOWEST_HZ, sampling_rate / 2])), BANDS + 2)
+
+
+def hertz(mels: Floats) -> Floats:
+    return 700 * np.expm1(mels / 1127)
+
+
+def _mel(hz: Floats) -> Floats:
+    return 1127 * np.log1p(hz / 700)
+
+
+def mel_energies(samples: Floats, sampling_rate: int) -> Floats:
+    window, filters = _analysis(sampling_rate)
+    hop, count = sampling_rate // FRAMES_PER_SECOND, frame_count(len(samples), sampling_rate)
+    # Dither keeps digital silence finite. It is the same noise every time, so results repeat.
+    signal = np.asarray(samples, np.float32) * FULL_SCALE + np.resize(_dither(), len(samples))
+    signal = np.pad(signal, (len(window) // 2 - hop // 2, len(window)), mode="symmetric")
+    energies = np.empty((count, BANDS), np.float32)
+    buffer = np.zeros((min(count, _FRAMES_AT_ONCE), len(filters) - 2), np.float32)
+    for first in range(0, count, _FRAMES_AT_ONCE):
+        frames = buffer[: count - first]
+        _cut_frames(signal[first * hop :], hop, window, frames)
+        parts = scipy.fft.rfft(frames).view(np.float32)
+        np.matmul(np.square(parts, out=parts), filters, out=energies[first : first + len(frames)])
+    return np.maximum(energies, np.finfo(np.float32).eps, out=energies)
+
+
+@cache
+def _dither() -> Floats:
+    return np.random.RandomState(0).standard_normal(1 << 16).astype(np.float32)  # a frozen algorithm
+
+
+@cache
+def _analysis(sampling_rate: int) -> tuple[Floats, Floats]:
+    """The Povey window, and the filters with a row for each real and each imaginary part of the spectrum."""
+    length = int(WINDOW_SECONDS * sampling_rate)
+    mels = _mel(np.fft.rfftfreq(1 << (length - 1).bit_length(), 1 / sampling_rate))
+    edges = band_edges(sampling_rate)
+    filters = np.maximum(0, 1 - abs(mels[:, None] - edges[1:-1]) / (edges[1] - edges[0]))
+    return (np.hanning(length) ** 0.85).astype(np.float32), filters.repeat(2, axis=0).astype(np.float32)
+
+
+@hot_kernel
+def _cut_frames(signal: Floats, hop: int, window: Floats, frames: Floats) -> None:
+    """Remove each frame's mean, pre-emphasise it and apply the window (whose first value is zero)."""
+    for t in range(len(frames)):
+        samples, frame = signal[t * hop : t * hop + len(window)], frames[t]
+        total = np.float32(0)
+        for n in range(len(window)):
+            total += samples[n]
+        offset = np.float32(total * (1 - PREEMPHASIS) / len(window))
+        for n in range(len(window) - 1):
+            frame[n + 1] = (samples[n + 1] - np.float32(PREEMPHASIS) * samples[n] - offset) * window[n + 1]

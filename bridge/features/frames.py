@@ -1,0 +1,17 @@
+"""The frame clock, and what a front end must be."""
+
+from typing import Protocol
+
+from bridge.runtime.arrays import Floats
+
+FRAMES_PER_SECOND = 100
+
+
+class FrontEnd(Protocol):
+    def __call__(self, samples: Floats, sampling_rate: int, /) -> Floats:
+        """From mono samples in [-1, 1], `frame_count` rows of features. Row t describes t to t + 1 frames."""
+
+
+def frame_count(samples: int, sampling_rate: int) -> int:
+    hop = sampling_rate // FRAMES_PER_SECOND
+    return (samples + hop // 2) // hop

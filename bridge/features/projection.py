@@ -1,0 +1,47 @@
+"""Deltas, splicing, LDA and MLLT are all one thing: a matrix applied to a window of frames."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bridge.runtime.arrays import Floats, Ints
+
+_FRAMES_AT_ONCE = 2048
+
+
+def splice(features: Floats, bounds: Ints, frames: Ints, context: int) -> Floats:
+    """These frames with `context` neighbours on either side. At the `bounds` of an utterance, frames repeat."""
+    utterances = np.searchsorted(bounds, frames, side="right")[:, None]
+    rows = np.clip(
+        frames[:, None] + np.arange(-context, context + 1), bounds[utterances - 1], bounds[utterances] - 1
+    )
+    return features.take(rows, axis=0).reshape(len(frames), (2 * context + 1) * features.shape[1])
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    context: int
+    matrix: Floats  # [outputs, spliced inputs]
+
+    @classmethod
+    def deltas(cls, dimension: int, order: int = 2) -> "Projection":
+        """The features and their first `order` regression slopes, each over five frames."""
+        filters = [np.ones(1)]
+        for _ in range(order):
+            filters.append(np.convolve(filters[-1], np.arange(-2, 3) / 10))
+        taps = np.array([np.pad(taps, 2 * (order - n)) for n, taps in enumerate(filters)])
+        return cls(2 * order, np.kron(taps, np.eye(dimension)).astype(np.float32))
+
+    def __call__(self, features: Floats, bounds: Ints) -> Floats:
+        projected = np.empty((len(features), len(self.matrix)), np.float32)
+        for first in range(0, len(features), _FRAMES_AT_ONCE):
+            frames = np.arange(first, min(first + _FRAMES_AT_ONCE, len(features)))
+            np.matmul(
+                splice(features, bounds, frames, self.context),
+                self.matrix.T,
+                out=projected[first : frames[-1] + 1],
+            )
+        return projected
+
+    def then(self, matrix: Floats) -> "Projection":
+        return Projection(self.context, (matrix @ self.matrix).astype(np.float32))

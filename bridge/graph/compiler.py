@@ -1,0 +1,63 @@
+"""One pipeline for training and decoding graphs; only the grammar differs."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+import lexicons
+from bridge.acoustic.tying import PhoneTying, Tying
+from bridge.graph.context import Contexts, add_context
+from bridge.graph.grammar import Grammar, ngram_grammar, transcript_grammar
+from bridge.graph.lexical import Pronunciations, spell_out
+from bridge.graph.network import Graph
+from bridge.graph.states import Shapes, expand_states
+from bridge.runtime.cache import cached, digest
+from lexicons import InputError, Lexicon, NgramModel
+from lexicons.text import AnyPath
+
+
+class GraphCompiler:
+    def __init__(self, tying: Tying, lexicon: Lexicon, silence_probability: float) -> None:
+        for phone in lexicon.phones:
+            if phone.base not in tying.topologies:
+                word = next(entry.word for entry in lexicon if phone in entry.phones)
+                raise InputError(f"the model has no phone {phone.base!r}, which {str(word)!r} needs")
+        self.lexicon = lexicon
+        self.phones = PhoneTying(tying, lexicon.phones)
+        self._words = Pronunciations.of(lexicon, silence_probability)
+        self._shapes = Shapes.of(tying)
+
+    def for_transcripts(self, transcripts: Sequence[Sequence[str]]) -> Graph:
+        """One graph with a start for each transcript, all of whose words must be in the lexicon."""
+        return self.compile(transcript_grammar(transcripts, self.lexicon))
+
+    def for_language_model(self, lm: NgramModel | AnyPath) -> Graph:
+        """The graph for an ARPA file is cached on disk, under everything that it depends on."""
+        if isinstance(lm, NgramModel):
+            return self.compile(ngram_grammar(lm, self.lexicon))
+        if not Path(lm).is_file():
+            raise InputError.at(lm, None, "no such file")
+        key = digest([Path(lm).read_bytes(), *self._ingredients()])
+        return Graph.from_arrays(cached(key, lambda: self.for_language_model(NgramModel.read(lm)).arrays()))
+
+    def compile(self, grammar: Grammar) -> Graph:
+        units, windows = add_context(spell_out(grammar, self._words), self._contexts)
+        return expand_states(units, windows, self.phones, self._shapes)
+
+    @cached_property
+    def _contexts(self) -> Contexts:
+        return Contexts.of(self.phones)
+
+    def _ingredients(self) -> Iterator[bytes]:
+        tying = self.phones.tying
+        symbols = [entry.word for entry in self.lexicon], self.lexicon.phones
+        yield msgspec.json.encode([symbols, tying.topologies, tying.left, tying.right])
+        for tree in tying.trees:
+            yield from (msgspec.json.encode(tree.questions), tree.roots.tobytes(), tree.splits.tobytes())
+        yield from (np.ascontiguousarray(array).tobytes() for array in self._words)
+        # The compiler's own source, so that no other version's graph is ever taken for this one's.
+        for package in (Path(__file__).parent, Path(lexicons.__file__).parent):
+            yield from (file.read_bytes() for file in sorted(package.glob("*.py")))

@@ -1,0 +1,242 @@
+"""From phones to units in context, for any width, across words, on demand.
+
+A state of the result is a state of the phone graph, the phones behind it, and a promise of the
+phones ahead. Looking ahead, instead of delaying each phone as Kaldi does, keeps every word's mark on
+its own last phone, so lattices come out word-aligned. Contexts are remembered only as finely as
+some tree can tell them apart, and the edges of an utterance look like silence.
+
+A sequence of phones is packed into one integer, nearest phone in the lowest digit.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bridge.acoustic.tying import PhoneTying
+from bridge.graph.network import ARC, NONE, Network, set_arc
+from bridge.runtime.arrays import Bools, Floats, Ints, Records
+from bridge.runtime.jit import add_costs, grown, intern, kernel, mix, new_index, sort_order
+from lexicons import InputError
+
+_STATE = np.dtype([("state", "i8"), ("behind", "i8"), ("promise", "i8"), ("charged", "f8")])
+_WINDOW = np.dtype([("behind", "i8"), ("phone", "i8"), ("ahead", "i8")])
+
+
+class Contexts(NamedTuple):
+    left_classes: Ints
+    right_classes: Ints
+    looks_right: Bools
+    bits: int  # in a digit. All ones in a promise means any phone.
+
+    @classmethod
+    def of(cls, phones: PhoneTying) -> "Contexts":
+        bits = len(phones.bases).bit_length()
+        if bits * max(phones.tying.left, phones.tying.right) > 62:
+            raise InputError(f"{len(phones.bases)} phones allow at most {62 // bits} of context on each side")
+        return cls(phones.context_classes(-1), phones.context_classes(1), phones.looks_right(), bits)
+
+
+class _Futures(NamedTuple):
+    """For each state, the sequences of phone classes that can follow it, and the cost of each."""
+
+    offsets: Ints
+    codes: Ints
+    costs: Floats
+
+
+def add_context(phones: Network, contexts: Contexts) -> tuple[Network, Ints]:
+    """An epsilon-free network, and the window of phones that each of its labels stands for."""
+    closures = Network(*_epsilon_closures(phones), phones.starts, phones.end)
+    states = len(phones.offsets) - 1
+    futures = _Futures(np.arange(states + 1), np.zeros(states, np.int64), np.zeros(states))
+    for slot in reversed(range(len(contexts.right_classes))):
+        digits = contexts.right_classes[slot] << slot * contexts.bits
+        futures = _Futures(*_longer_futures(phones, closures, futures, digits))
+    offsets, arcs, packed = _expand(phones, closures, futures, contexts)
+
+    def unpacked(codes: Ints, width: int) -> Ints:
+        any_phone = (1 << contexts.bits) - 1
+        return (codes[:, None] >> contexts.bits * np.arange(width) & any_phone) % any_phone
+
+    behind = unpacked(packed["behind"], len(contexts.left_classes))[:, ::-1]
+    windows = np.column_stack(
+        [behind, packed["phone"], unpacked(packed["ahead"], len(contexts.right_classes))]
+    )
+    return Network(offsets, arcs, np.arange(len(phones.starts)), len(phones.starts)), windows
+
+
+@kernel
+def _epsilon_closures(phones: Network) -> tuple[Ints, Records]:
+    """For each state an arc to itself, then one for each path of epsilons that leaves it."""
+    offsets, paths, count = np.zeros(len(phones.offsets), np.int64), np.empty(0, ARC), 0
+    for state in range(len(offsets) - 1):
+        paths = grown(paths, count + 1)
+        set_arc(paths[count], state, NONE, NONE, NONE, 0.0, 0.0, 0.0)
+        at, count = count, count + 1
+        while at < count:
+            for index in range(phones.offsets[paths[at]["dst"]], phones.offsets[paths[at]["dst"] + 1]):
+                if phones.arcs[index]["label"] != NONE:
+                    break  # epsilons come first
+                paths = grown(paths, count + 1)
+                _join(paths[count], paths[at], phones.arcs[index])
+                count += 1
+            at += 1
+        offsets[state + 1] = count
+    return offsets, paths[:count]
+
+
+@kernel
+def _join(result: Records, arc: Records, epsilon: Records) -> None:
+    """`arc` followed by `epsilon`. `result` may be `arc` itself."""
+    for_lm, for_variant = arc["lm"] + epsilon["lm"], arc["pronunciation"] + epsilon["pronunciation"]
+    result["dst"], result["label"], result["word"], result["phone"] = (
+        epsilon["dst"],
+        arc["label"],
+        arc["word"],
+        NONE,
+    )
+    result["cost"], result["lm"], result["pronunciation"] = arc["cost"] + epsilon["cost"], for_lm, for_variant
+
+
+@kernel
+def _merge_alike(codes: Ints, costs: Floats, first: int, stop: int) -> int:
+    """Sum the costs of equal codes in that stretch, in place; returns where it now stops."""
+    if stop - first < 2:
+        return stop
+    old_codes, old_costs, count = codes[first:stop].copy(), costs[first:stop].copy(), first
+    for index in sort_order(old_codes):
+        if count > first and codes[count - 1] == old_codes[index]:
+            costs[count - 1] = add_costs(costs[count - 1], old_costs[index])
+        else:
+            codes[count], costs[count] = old_codes[index], old_costs[index]
+            count += 1
+    return count
+
+
+@kernel
+def _longer_futures(
+    phones: Network, closures: Network, shorter: _Futures, digits: Ints
+) -> tuple[Ints, Ints, Floats]:
+    offsets, codes, costs = np.zeros(len(phones.offsets), np.int64), np.empty(0, np.int64), np.empty(0)
+    count = 0
+    for state in range(len(offsets) - 1):
+        if state == phones.end:  # silence for ever
+            codes, costs = grown(codes, count + 1), grown(costs, count + 1)
+            codes[count], costs[count] = 0, 0.0
+            count += 1
+        for arc in phones.arcs[phones.offsets[state] : phones.offsets[state + 1]]:
+            if arc["label"] == NONE:
+                continue
+            for path in closures.arcs[closures.offsets[arc["dst"]] : closures.offsets[arc["dst"] + 1]]:
+                first, stop = shorter.offsets[path["dst"]], shorter.offsets[path["dst"] + 1]
+                # A state that has only epsilons is covered by the rest of the closure.
+                if not _reads_phones(phones, path["dst"]):
+                    continue
+                codes, costs = grown(codes, count + stop - first), grown(costs, count + stop - first)
+                for future in range(first, stop):
+                    codes[count] = digits[arc["label"]] | shorter.codes[future]
+                    costs[count] = arc["cost"] + path["cost"] + shorter.costs[future]
+                    count += 1
+        count = offsets[state + 1] = _merge_alike(codes, costs, offsets[state], count)
+    return offsets, codes[:count], costs[:count]
+
+
+@kernel
+def _reads_phones(phones: Network, state: int) -> bool:
+    first, stop = phones.offsets[state], phones.offsets[state + 1]
+    return state == phones.end or bool(stop > first and phones.arcs[stop - 1]["label"] != NONE)
+
+
+@kernel
+def _digit(code: int, slot: int, bits: int) -> int:
+    return code >> slot * bits & (1 << bits) - 1
+
+
+@kernel
+def _remembered(contexts: Contexts, behind: int, phone: int) -> int:
+    """What is behind once this phone has been read."""
+    code = 0
+    for slot in range(len(contexts.left_classes)):
+        code |= contexts.left_classes[slot, phone] << slot * contexts.bits
+        phone = _digit(behind, slot, contexts.bits)
+    return code
+
+
+@kernel
+def _renewed(contexts: Contexts, promise: int, phone: int, future: int) -> int:
+    """The promise after this phone if that future follows it, or NONE if it would break the old one."""
+    bits, width, any_phone = contexts.bits, len(contexts.right_classes), (1 << contexts.bits) - 1
+    renewed = 0
+    for slot in range(width):
+        coming = _digit(future, slot, bits)
+        promised = _digit(promise, slot + 1, bits) if slot + 1 < width else any_phone
+        if promised != any_phone and promised != contexts.right_classes[slot + 1, coming]:
+            return NONE
+        matters = promised != any_phone or contexts.looks_right[phone, slot]
+        renewed |= (coming if matters else any_phone) << slot * bits
+    return renewed
+
+
+@kernel
+def _expand(
+    phones: Network, closures: Network, futures: _Futures, contexts: Contexts
+) -> tuple[Ints, Records, Records]:
+    bits, width, any_phone = contexts.bits, len(contexts.right_classes), (1 << contexts.bits) - 1
+    end = len(phones.starts)
+    states, state_count, state_index = np.zeros(end + 1, _STATE), end + 1, new_index()
+    for number in range(end + 1):
+        states[number]["state"] = phones.starts[number] if number < end else phones.end
+        states[number]["promise"] = (1 << bits * width) - 1
+    windows, window_index, window_count = np.empty(0, _WINDOW), new_index(), 0
+    offsets, arcs, count = np.zeros(1, np.int64), np.empty(0, ARC), 0
+    promises, costs = np.empty(0, np.int64), np.empty(0)
+
+    number = 0
+    while number < state_count:
+        state, behind, promise = states[number]["state"], states[number]["behind"], states[number]["promise"]
+        charged, promised = states[number]["charged"], promise & any_phone if width else any_phone
+        # Epsilons are followed on arriving at a state, so only a start has yet to follow its own.
+        first = closures.offsets[state]
+        for lead in closures.arcs[first : closures.offsets[state + 1] if number < end else first + 1]:
+            for arc in phones.arcs[phones.offsets[lead["dst"]] : phones.offsets[lead["dst"] + 1]]:
+                phone = np.int64(arc["label"])
+                if phone == NONE or (promised != any_phone and promised != contexts.right_classes[0, phone]):
+                    continue
+                remembered = _remembered(contexts, behind, phone)
+                for path in closures.arcs[closures.offsets[arc["dst"]] : closures.offsets[arc["dst"] + 1]]:
+                    target = np.int64(path["dst"])
+                    if not _reads_phones(phones, target):
+                        continue
+                    most, found, loose = futures.offsets[target + 1] - futures.offsets[target], 0, False
+                    promises, costs = grown(promises, most), grown(costs, most)
+                    for future in range(futures.offsets[target], futures.offsets[target + 1]):
+                        renewed = _renewed(contexts, promise, phone, futures.codes[future])
+                        if renewed != NONE:
+                            promises[found], costs[found] = renewed, futures.costs[future]
+                            found, loose = found + 1, loose or renewed != futures.codes[future]
+                    if loose:
+                        found = _merge_alike(promises, costs, 0, found)
+                    arcs, states = grown(arcs, count + found), grown(states, state_count + found)
+                    windows = grown(windows, window_count + found)
+                    for n in range(found):
+                        key = mix(mix(mix(0, target), remembered), promises[n])
+                        dst = end if target == phones.end else intern(state_index, key, state_count)
+                        if dst == state_count:
+                            new, state_count = states[dst], state_count + 1
+                            new["state"], new["behind"] = target, remembered
+                            new["promise"], new["charged"] = promises[n], costs[n]
+                        window = intern(
+                            window_index, mix(mix(mix(0, behind), phone), promises[n]), window_count
+                        )
+                        if window == window_count:
+                            seen, window_count = windows[window], window_count + 1
+                            seen["behind"], seen["phone"], seen["ahead"] = behind, phone, promises[n]
+                        _join(arcs[count], arc, lead)
+                        _join(arcs[count], arcs[count], path)
+                        arcs[count]["dst"], arcs[count]["label"] = dst, window
+                        arcs[count]["cost"] += states[dst]["charged"] - charged
+                        count += 1
+        number += 1
+        offsets = grown(offsets, number + 1)
+        offsets[number] = count
+    return offsets[: number + 1], arcs[:count], windows[:window_count]

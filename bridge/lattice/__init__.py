@@ -1,0 +1,1 @@
+"""The word lattice and its algorithms."""

@@ -1,0 +1,45 @@
+"""Viterbi and forward-backward (B1) on an acyclic graph, whether of words or of HMM states.
+
+Paths run from node 0 to the highest node, and every arc into a node is listed before any arc out of it.
+"""
+
+import numpy as np
+
+from bridge.runtime.arrays import Floats, Ints
+from bridge.runtime.jit import add_costs, kernel
+
+
+@kernel
+def distances(src: Ints, dst: Ints, costs: Floats, nodes: int, summed: bool) -> tuple[Floats, Floats]:
+    """The cost from the start to each node, and from each node to the end: of all paths, or of the best."""
+    forward, backward = np.full(nodes, np.inf), np.full(nodes, np.inf)
+    forward[0] = backward[nodes - 1] = 0
+    for arc in range(len(costs)):
+        old, new = forward[dst[arc]], forward[src[arc]] + costs[arc]
+        forward[dst[arc]] = add_costs(old, new) if summed else min(old, new)
+    for arc in range(len(costs) - 1, -1, -1):
+        old, new = backward[src[arc]], backward[dst[arc]] + costs[arc]
+        backward[src[arc]] = add_costs(old, new) if summed else min(old, new)
+    return forward, backward
+
+
+@kernel
+def best_arcs(src: Ints, dst: Ints, costs: Floats, nodes: int) -> Ints:
+    """The arcs of the cheapest path, in order."""
+    _, backward = distances(src, dst, costs, nodes, False)
+    path, count, node = np.empty(nodes, np.int64), 0, 0
+    for arc in range(len(costs)):
+        if src[arc] == node and backward[dst[arc]] + costs[arc] == backward[node]:
+            path[count], node = arc, dst[arc]
+            count += 1
+    return path[:count]
+
+
+def excess(src: Ints, dst: Ints, costs: Floats, nodes: int, *, summed: bool = False) -> Floats:
+    """How much more the best path through each arc costs than the best of all.
+
+    With `summed`, the same for the total of the paths, which is the arc's negated log posterior.
+    """
+    forward, backward = distances(src, dst, costs, nodes, summed)
+    result: Floats = forward[src] + costs + backward[dst] - backward[0]
+    return result

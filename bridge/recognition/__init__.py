@@ -1,0 +1,1 @@
+"""The stored model; decoding and alignment, with their adaptation passes."""

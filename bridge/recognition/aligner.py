@@ -1,0 +1,109 @@
+"""Forced alignment of words and phones."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bridge.corpus.labels import Interval
+from bridge.corpus.reading import CorpusLike, read_corpus
+from bridge.corpus.utterance import Utterance
+from bridge.features.frames import FRAMES_PER_SECOND
+from bridge.graph.compiler import GraphCompiler
+from bridge.graph.network import PAUSE, Graph
+from bridge.recognition.model import ModelLike, as_model
+from bridge.recognition.passes import Passes, only_result
+from bridge.runtime.failures import Failure
+from bridge.search.engine import Query, open_engine
+from bridge.search.space import Beams, SearchSpace
+from bridge.search.trellis import Trellis
+from lexicons import SILENCE, Lexicon
+from lexicons.lexicon import LexiconLike, tokenize
+
+ALIGNMENT_BEAMS = Beams(beam=20.0, lattice_beam=0.0, min_active=20)
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """Times are seconds from the start of the utterance, and silences are gaps."""
+
+    utterance: Utterance
+    words: list[Interval]  # spelled as in the transcript
+    phones: list[Interval]
+    log_likelihood: float  # per frame
+
+
+def why_unaligned(graph: Graph, query: Query) -> str:
+    needed = graph.fewest_frames(query.start)[graph.end]
+    if needed > len(query.frames):
+        return f"the audio is too short for its text, which needs {needed} frames and has {len(query.frames)}"
+    return "no alignment was found, even with a wide beam: does the transcript match the audio?"
+
+
+class Aligner:
+    def __init__(
+        self,
+        model: ModelLike,
+        *,
+        lexicon: LexiconLike | None = None,
+        engine: str = "native",
+        device: str = "cpu",
+        jobs: int | None = None,
+    ) -> None:
+        searcher = open_engine(engine, device)
+        self.model, self._jobs = as_model(model), jobs
+        self._spells = self.model.spelled and lexicon is None
+        self._compiler = self._compiler_for(self.model.lexicon_for(lexicon))
+        self._passes = Passes(
+            self.model.acoustic, searcher, [ALIGNMENT_BEAMS], ALIGNMENT_BEAMS, partial=False
+        )
+
+    def align(self, utterance: CorpusLike) -> Alignment:
+        """One Lhotse cut, Utterance or audio file with its transcript, adapted to on its own."""
+        corpus = read_corpus(utterance)
+        return only_result(corpus, self.align_all(corpus))
+
+    def align_all(self, corpus: CorpusLike) -> Iterator[Alignment | Failure]:
+        """An alignment or a failure for each utterance, adapting on all of each speaker's audio."""
+        corpus, compiler = read_corpus(corpus), self._compiler
+        if self._spells:
+            words = (word for text in corpus.transcripts.values() for word in tokenize(text))
+            compiler = self._compiler_for(self.model.lexicon_for(None, words))
+
+        def space_for(utterances: list[Utterance]) -> SearchSpace:
+            graph = compiler.for_transcripts([utterance.words(compiler.lexicon) for utterance in utterances])
+            return SearchSpace(graph, self.model.acoustic.transitions)
+
+        def finish(
+            utterance: Utterance, query: Query, space: SearchSpace, found: Trellis | None
+        ) -> Alignment | Failure:
+            if found is None:
+                return Failure(utterance.id, why_unaligned(space.graph, query))
+            return _alignment(utterance, found.best_path(), compiler.lexicon)
+
+        return self._passes.run(
+            corpus.transcribed(compiler.lexicon), space_for, finish, "Aligning", self._jobs
+        )
+
+    def _compiler_for(self, lexicon: Lexicon) -> GraphCompiler:
+        return GraphCompiler(self.model.acoustic.tying, lexicon, self.model.silence_probability)
+
+
+def _alignment(utterance: Utterance, path: Trellis, lexicon: Lexicon) -> Alignment:
+    frames = int(path.times[-1])
+
+    def interval(label: str, first: int, stop: int) -> Interval:
+        return Interval(
+            label, first / FRAMES_PER_SECOND, min(stop / FRAMES_PER_SECOND, round(utterance.duration, 6))
+        )
+
+    marks, ends = (array.tolist() for array in path.marks("word"))
+    spans = [
+        (first, stop) for mark, first, stop in zip(marks, [0, *ends], ends, strict=False) if mark != PAUSE
+    ]
+    words = [interval(word, *span) for word, span in zip(utterance.words(lexicon), spans, strict=True)]
+    marks, starts = (array.tolist() for array in path.marks("phone"))
+    phones = [
+        interval(lexicon.phones[mark].spelling, first, stop)
+        for mark, first, stop in zip(marks, starts, [*starts[1:], frames], strict=True)
+        if lexicon.phones[mark] != SILENCE
+    ]
+    return Alignment(utterance, words, phones, float(path.acoustic.sum(dtype=float)) / frames)

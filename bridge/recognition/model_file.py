@@ -1,0 +1,129 @@
+"""The stored form of a model. Changing it means a new FORMAT_VERSION and a migration from the last."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from itertools import pairwise
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from bridge.acoustic.gmm import Gmm
+from bridge.acoustic.model import AcousticModel, Stream
+from bridge.acoustic.topology import Topology
+from bridge.acoustic.tree import Question, Tree
+from bridge.acoustic.tying import Tying
+from bridge.features.extraction import FeatureSource
+from bridge.features.projection import Projection
+from bridge.recognition.model import Model
+from bridge.runtime.arrays import Records, offsets_of
+from bridge.runtime.storage import open_archive, save_archive
+from lexicons import Entry, Lexicon, Phone, Word
+
+FORMAT_VERSION = 1
+
+
+class _StreamHeader(msgspec.Struct):
+    source: FeatureSource
+    context: int
+    weight: float
+    adaptive: bool
+
+
+class _Header(msgspec.Struct):
+    sampling_rate: int
+    topologies: dict[str, Topology]
+    left: int
+    right: int
+    questions: list[tuple[Question, ...]]  # of each stream's tree, then of the duration tree
+    streams: list[_StreamHeader]
+    phones: tuple[Phone, ...]
+    words: list[Word]  # of each entry
+    schemes: tuple[str, ...]
+    silence_probability: float
+    spelled: bool
+
+
+def write_model(model: Model, path: Path) -> None:
+    acoustic, tying, lexicon = model.acoustic, model.acoustic.tying, model.lexicon
+    header = _Header(
+        acoustic.sampling_rate,
+        tying.topologies,
+        tying.left,
+        tying.right,
+        [tree.questions for tree in tying.trees],
+        [
+            _StreamHeader(s.source, s.projection.context, s.weight, bool(s.unadapted))
+            for s in acoustic.streams
+        ],
+        lexicon.phones,
+        [entry.word for entry in lexicon],
+        model.schemes,
+        model.silence_probability,
+        model.spelled,
+    )
+    numbers = {phone: number for number, phone in enumerate(lexicon.phones)}
+    arrays: dict[str, Records] = {
+        "transitions": acoustic.transitions,
+        "lexicon.bounds": offsets_of([len(entry.phones) for entry in lexicon]),
+        "lexicon.phones": np.array([numbers[phone] for entry in lexicon for phone in entry.phones], np.int32),
+        "lexicon.probabilities": np.array([entry.probability for entry in lexicon], float),
+    }
+    for n, tree in enumerate(tying.trees):
+        arrays |= {f"tree{n}.roots": tree.roots, f"tree{n}.splits": tree.splits}
+    for n, stream in enumerate(acoustic.streams):
+        arrays[f"stream{n}.projection"] = stream.projection.matrix
+        for name, gmm in (("gmm", stream.gmm), ("unadapted", stream.unadapted)):
+            if gmm:
+                arrays |= {
+                    f"stream{n}.{name}.{field.name}": getattr(gmm, field.name) for field in fields(gmm)
+                }
+    save_archive(path, "model", FORMAT_VERSION, header, arrays)
+
+
+def read_model(path: Path) -> Model:
+    with open_archive(path, "model", FORMAT_VERSION) as (content, arrays):
+        header = msgspec.convert(content, _Header)
+        *trees, durations = (
+            Tree(questions, arrays[f"tree{n}.roots"], arrays[f"tree{n}.splits"])
+            for n, questions in enumerate(header.questions)
+        )
+        streams = tuple(
+            Stream(
+                stream.source,
+                Projection(stream.context, arrays[f"stream{n}.projection"]),
+                stream.weight,
+                _gmm(arrays, f"stream{n}.gmm"),
+                _gmm(arrays, f"stream{n}.unadapted") if stream.adaptive else None,
+            )
+            for n, stream in enumerate(header.streams)
+        )
+        tying = Tying(header.topologies, header.left, header.right, tuple(trees), durations)
+        acoustic = AcousticModel(header.sampling_rate, tying, streams, arrays["transitions"])
+        _check_sizes(acoustic)
+        phones = tuple(map(header.phones.__getitem__, arrays["lexicon.phones"].tolist()))
+        spellings = (phones[first:stop] for first, stop in pairwise(arrays["lexicon.bounds"].tolist()))
+        lexicon = Lexicon(map(Entry, header.words, spellings, arrays["lexicon.probabilities"].tolist()))
+        return Model(acoustic, lexicon, header.schemes, header.silence_probability, header.spelled)
+
+
+def _gmm(arrays: Mapping[str, Records], name: str) -> Gmm:
+    return Gmm(*(arrays[f"{name}.{field.name}"] for field in fields(Gmm)))
+
+
+def _check_sizes(acoustic: AcousticModel) -> None:
+    """The kernels do not check indices, so the parts of a model must fit each other."""
+    tying = acoustic.tying
+    fits = acoustic.transitions.shape == (tying.durations.leaves, tying.moves[0].shape[1])
+    for tree in tying.trees:
+        nodes, children = np.append(tree.roots, tree.splits[:, 2:]), tree.splits[:, 2:]
+        fits &= np.array_equal(np.sort(nodes), np.arange(-tree.leaves, len(tree.splits)))
+        fits &= bool(((children < 0) | (children > np.arange(len(children))[:, None])).all())
+        fits &= len(tree.roots) == len(tying.root_bases)
+    for tree, stream in zip(tying.streams, acoustic.streams, strict=True):
+        for gmm in filter(None, (stream.gmm, stream.unadapted)):
+            fits &= gmm.means.shape == gmm.variances.shape == (len(gmm), len(stream.projection.matrix))
+            fits &= np.array_equal(gmm.bounds, stream.gmm.bounds) and bool((np.diff(gmm.bounds) > 0).all())
+            fits &= (len(gmm.bounds), gmm.bounds[0], gmm.bounds[-1]) == (tree.leaves + 1, 0, len(gmm))
+    if not fits:
+        raise ValueError("its parts do not fit together")

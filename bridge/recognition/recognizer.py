@@ -1,0 +1,80 @@
+"""Decoding speech to lattices."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TypeVar
+
+from bridge.corpus.reading import CorpusLike, read_corpus
+from bridge.corpus.utterance import Utterance
+from bridge.graph.compiler import GraphCompiler
+from bridge.lattice.lattice import SILENCE_WORD, Lattice
+from bridge.recognition.model import ModelLike, as_model
+from bridge.recognition.passes import Passes, only_result
+from bridge.runtime.failures import Failure
+from bridge.search.engine import Query, open_engine
+from bridge.search.space import Beams, SearchSpace
+from bridge.search.trellis import Trellis
+from bridge.search.words import word_lattice
+from lexicons import NgramModel
+from lexicons.lexicon import LexiconLike
+from lexicons.text import AnyPath
+
+R = TypeVar("R")
+
+LM_WEIGHT = 13.0
+ADAPTATION = [Beams(9.0, 3.0, 1000, 50)] * 2
+
+
+class Recognizer:
+    """A model, a lexicon and a language model, compiled once and ready to decode."""
+
+    def __init__(
+        self,
+        model: ModelLike,
+        lm: NgramModel | AnyPath,
+        *,
+        lexicon: LexiconLike | None = None,
+        engine: str = "native",
+        device: str = "cpu",
+        lm_weight: float = LM_WEIGHT,
+        word_penalty: float = 0.0,
+        beams: Beams = Beams(),
+        jobs: int | None = None,
+    ) -> None:
+        searcher = open_engine(engine, device)
+        self.model, self._beams, self._jobs = as_model(model), beams, jobs
+        if self.model.spelled and not isinstance(lm, NgramModel):
+            lm = NgramModel.read(lm)
+        self.lexicon = self.model.lexicon_for(lexicon, lm.vocabulary if isinstance(lm, NgramModel) else ())
+        acoustic = self.model.acoustic
+        graph = GraphCompiler(
+            acoustic.tying, self.lexicon, self.model.silence_probability
+        ).for_language_model(lm)
+        self.space = SearchSpace(graph, acoustic.transitions, lm_weight, word_penalty)
+        self._words = [SILENCE_WORD, *(entry.word for entry in self.lexicon)]
+        rough = [replace(b, beam=min(b.beam, beams.beam)) for b in ADAPTATION]
+        self._passes = Passes(acoustic, searcher, rough, beams, partial=True)
+
+    def decode(self, utterance: CorpusLike) -> Lattice:
+        """One Lhotse cut, Utterance or audio file, adapted to on its own. `decode_all` is more accurate."""
+        corpus = read_corpus(utterance)
+        return only_result(corpus, self.decode_all(corpus))
+
+    def decode_all(self, corpus: CorpusLike) -> Iterator[Lattice | Failure]:
+        """A lattice or a failure for each utterance, adapting on all of each speaker's audio."""
+        return self.map(corpus, lambda _, lattice: lattice)
+
+    def map(self, corpus: CorpusLike, use: Callable[[Utterance, Lattice], R]) -> Iterator[R | Failure]:
+        """As `decode_all`, but handing each lattice to `use` on the thread that made it."""
+
+        def finish(
+            utterance: Utterance, _: Query, space: SearchSpace, trellis: Trellis | None
+        ) -> R | Failure:
+            if trellis is None:
+                return Failure(utterance.id, "no path through the language model fits its audio")
+            partial = trellis.space is not space
+            return use(
+                utterance, word_lattice(trellis, self._words, self._beams.lattice_beam, utterance.id, partial)
+            )
+
+        return self._passes.run(read_corpus(corpus), lambda _: self.space, finish, "Decoding", self._jobs)

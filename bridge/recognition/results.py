@@ -1,0 +1,119 @@
+"""Decoding or aligning a corpus into a folder of results."""
+
+import gzip
+import json
+import logging
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from bridge.corpus.labels import Interval, ctm_text, file_name, supervision
+from bridge.corpus.reading import CorpusLike, read_corpus
+from bridge.corpus.textgrids import write_textgrid
+from bridge.corpus.utterance import Utterance
+from bridge.lattice.lattice import Lattice
+from bridge.recognition.aligner import Aligner, Alignment
+from bridge.recognition.model import ModelLike
+from bridge.recognition.recognizer import Recognizer
+from bridge.runtime.failures import Failure, Outcome, write_failures
+from bridge.runtime.storage import output_folder
+from lexicons import NgramModel
+from lexicons.text import AnyPath, listed
+
+logger = logging.getLogger(__name__)
+
+
+def decode(
+    model: ModelLike,
+    corpus: CorpusLike,
+    out: AnyPath,
+    lm: NgramModel | AnyPath,
+    *,
+    overwrite: bool = False,
+    **options: Any,
+) -> Outcome:
+    """Write `text`, `words.ctm`, `lattices/` and `failures.tsv`. The options are `Recognizer`'s."""
+    with output_folder(out, overwrite) as folder:
+        corpus, recognizer = read_corpus(corpus), Recognizer(model, lm, **options)
+        (folder / "lattices").mkdir()
+        partial = []
+
+        def keep(utterance: Utterance, lattice: Lattice) -> tuple[Utterance, list[Interval]]:
+            lattice.save(folder / "lattices" / f"{file_name(lattice.id)}.npz")
+            if lattice.partial:
+                partial.append(lattice.id)
+            return utterance, lattice.best().intervals
+
+        results = list(recognizer.map(corpus, keep))
+        failures = sorted(result for result in results if isinstance(result, Failure))
+        decoded = sorted((r for r in results if not isinstance(r, Failure)), key=lambda result: result[0].id)
+        _write(
+            folder / "text",
+            "".join(" ".join([u.id, *(w.label for w in words)]) + "\n" for u, words in decoded),
+        )
+        _write(folder / "words.ctm", ctm_text((u, w.shifted(u.start)) for u, words in decoded for w in words))
+        write_failures(folder, failures)
+    if partial:
+        logger.warning(
+            "These end before the language model allows, so their text is partial: %s",
+            listed(sorted(partial)),
+        )
+    return Outcome(len(decoded), failures)
+
+
+def align(
+    model: ModelLike, corpus: CorpusLike, out: AnyPath, *, overwrite: bool = False, **options: Any
+) -> Outcome:
+    """Write TextGrids, two CTM files, Lhotse supervisions and `failures.tsv`. The options are `Aligner`'s."""
+    with output_folder(out, overwrite) as folder:
+        results = list(Aligner(model, **options).align_all(corpus))
+        failures = sorted(result for result in results if isinstance(result, Failure))
+        aligned = sorted(
+            (r for r in results if isinstance(r, Alignment)), key=lambda result: result.utterance.id
+        )
+        timed = [(alignment.utterance, _tiers(alignment)) for alignment in aligned]
+        for tier in ("word", "phone"):
+            _write(
+                folder / f"{tier}s.ctm",
+                ctm_text((u, interval) for u, tiers in timed for interval in tiers[tier]),
+            )
+        lines = "".join(json.dumps(supervision(*pair), ensure_ascii=False) + "\n" for pair in timed)
+        (folder / "supervisions.jsonl.gz").write_bytes(
+            gzip.compress(lines.encode(), compresslevel=3, mtime=0)
+        )
+        by_recording = defaultdict(list)
+        for pair in timed:
+            by_recording[pair[0].recording.id].append(pair)
+        for pairs in by_recording.values():
+            _write_textgrid(folder, pairs)
+        write_failures(folder, failures)
+    return Outcome(len(aligned), failures)
+
+
+def _write(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8", newline="\n")
+
+
+def _tiers(alignment: Alignment) -> dict[str, list[Interval]]:
+    """Timed from the start of the recording, and named as Lhotse names them."""
+    tiers = {"word": alignment.words, "phone": alignment.phones}
+    return {
+        name: [i.shifted(alignment.utterance.start) for i in intervals] for name, intervals in tiers.items()
+    }
+
+
+def _write_textgrid(folder: Path, pairs: list[tuple[Utterance, dict[str, list[Interval]]]]) -> None:
+    """One recording's. Each speaker has tiers of their own, and further ones where they overlap themselves."""
+    recording, several = pairs[0][0].recording, len({utterance.speaker for utterance, _ in pairs}) > 1
+    grid: dict[str, list[Interval]] = defaultdict(list)
+    for utterance, tiers in sorted(
+        pairs, key=lambda pair: pair[1]["word"][0].start if pair[1]["word"] else 0
+    ):
+        prefix, layer = f"{utterance.speaker} - " * several, 1
+        while tiers["word"] and (used := grid[f"{prefix}words"]) and used[-1].end > tiers["word"][0].start:
+            layer += 1
+            prefix = f"{utterance.speaker} ({layer}) - "
+        for name, intervals in tiers.items():
+            grid[f"{prefix}{name}s"] += intervals
+    *folders, name = recording.path or (file_name(recording.id),)
+    write_textgrid(folder.joinpath(*folders, f"{name}.TextGrid"), grid, recording.audio.duration)

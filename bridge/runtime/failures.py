@@ -1,0 +1,38 @@
+"""Faults that cost one utterance and let the others go on."""
+
+import csv
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from lexicons import InputError
+
+FAILURES_FILE = "failures.tsv"
+
+
+class UtteranceError(InputError):
+    """This utterance cannot be processed."""
+
+
+@dataclass(frozen=True, order=True)
+class Failure:
+    utterance: str
+    reason: str
+
+    def error(self) -> UtteranceError:
+        return UtteranceError(f"{self.utterance}: {self.reason}")
+
+
+class Outcome(NamedTuple):
+    """How a run over a corpus went: every utterance either succeeded or has a failure."""
+
+    succeeded: int
+    failures: list[Failure]
+
+
+def write_failures(folder: Path, failures: Iterable[Failure]) -> None:
+    with (folder / FAILURES_FILE).open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file, delimiter="\t", lineterminator="\n")
+        table.writerow(["utterance", "reason"])
+        table.writerows([failure.utterance, " ".join(failure.reason.split())] for failure in sorted(failures))

@@ -1,0 +1,101 @@
+"""How kernels are compiled, and the small pieces that many of them share.
+
+Numba's cache watches only the file that a kernel is in. After editing a kernel that others call,
+delete the `__pycache__` folders.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+from bridge.runtime.arrays import Floats, Ints, Records
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _compiled(function: F, **options: Any) -> F:
+    compiled = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
+        function
+    )
+    # Left alone, Numba compiles a kernel afresh for every literal value that another kernel passes it.
+    if template := getattr(compiled, "get_call_template", None):  # absent under NUMBA_DISABLE_JIT
+        compiled.get_call_template = lambda args, kws: template([numba.types.unliteral(a) for a in args], kws)
+    return cast(F, compiled)
+
+
+def kernel(function: F) -> F:
+    return _compiled(function)
+
+
+def hot_kernel(function: F) -> F:
+    """A kernel that allocates nothing, and so is spared the atomic reference counts on its arrays.
+
+    It may reorder sums, which lets loops vectorise; infinities keep their meaning.
+    """
+    return _compiled(function, _nrt=False, fastmath={"contract", "reassoc", "nsz"})
+
+
+# Numba tests a signed index for wrap-around on every use.
+unsigned: Callable[[Any], Any] = numba.uint64
+
+
+@kernel
+def grown(array: Records, needed: int) -> Records:
+    """The vector itself if it has that length, otherwise a longer copy."""
+    if needed <= len(array):
+        return array
+    longer = np.empty(max(needed, 2 * len(array)), array.dtype)
+    for index in range(len(array)):
+        longer[index] = array[index]
+    return longer
+
+
+@kernel
+def add_costs(a: float, b: float) -> float:
+    """The cost of either of two alternatives: addition in the log semiring."""
+    low, high = min(a, b), max(a, b)
+    return low if high == math.inf else low - math.log1p(math.exp(low - high))
+
+
+@kernel
+def mix(fingerprint: int, value: int) -> int:
+    """Extend the 64-bit fingerprint of a sequence of integers.
+
+    Fingerprints stand for their sequences as dictionary keys: among ten million, the odds that
+    any two collide are three in a million.
+    """
+    bits = (unsigned(fingerprint) ^ unsigned(np.int64(value))) + unsigned(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> unsigned(30))) * unsigned(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> unsigned(27))) * unsigned(0x94D049BB133111EB)
+    return np.int64(bits ^ (bits >> unsigned(31)))  # type: ignore[return-value]
+
+
+@kernel
+def new_index() -> dict[int, int]:
+    return numba.typed.Dict.empty(numba.int64, numba.int64)  # type: ignore[no-any-return]
+
+
+@kernel
+def intern(index: dict[int, int], key: int, fresh: int) -> int:
+    """The number filed under a key; a new key gets `fresh`."""
+    return index.setdefault(key, fresh)
+
+
+@kernel
+def sort_order(keys: Ints) -> Ints:
+    """A stable argsort of 64-bit keys. Kernels share this one, as each copy takes seconds to compile."""
+    return np.argsort(keys, kind="mergesort")
+
+
+@kernel
+def sum_groups(values: Floats, rows: Ints, groups: Ints, count: int) -> Floats:
+    """For each group, the sum of the given rows of `values` that belong to it."""
+    sums = np.zeros((count, values.shape[1]))
+    for index in range(len(rows)):
+        value, total = values[rows[index]], sums[groups[index]]
+        for column in range(len(total)):
+            total[column] += value[column]
+    return sums

@@ -1,0 +1,105 @@
+"""Stored formats: versioned JSON plus arrays, written atomically and never pickled."""
+
+import os
+import shutil
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from bridge.runtime.arrays import Records
+from lexicons import InputError
+from lexicons.text import AnyPath
+
+_PARTIAL = ".pbridge-partial-"
+_HEADER = "header.json"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A name to write a file under, which becomes `path` only if the block succeeds."""
+    partial = path.with_name(f"{_PARTIAL}{uuid.uuid4().hex}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def output_folder(path: AnyPath, overwrite: bool) -> Iterator[Path]:
+    """A staging folder whose files move to the same places under `path` when the block succeeds.
+
+    Only `overwrite` admits a folder that already has files, and then only namesakes are replaced.
+    """
+    path = Path(path)
+    if path.exists() and not path.is_dir():
+        raise InputError.at(path, None, "this is a file, and a folder is needed")
+    created = not path.exists()
+    path.mkdir(parents=True, exist_ok=True)
+    if not overwrite and any(not item.name.startswith(".") for item in path.iterdir()):
+        raise InputError.at(path, None, "the folder is not empty; choose another, or pass --overwrite")
+    staging = path / f"{_PARTIAL}{uuid.uuid4().hex}"
+    staging.mkdir()
+    try:
+        yield staging
+        for folder, _, names in os.walk(staging):
+            target = path / Path(folder).relative_to(staging)
+            target.mkdir(exist_ok=True)
+            for name in names:
+                Path(folder, name).replace(target / name)
+    finally:
+        shutil.rmtree(staging)
+        if created and not any(path.iterdir()):
+            path.rmdir()
+
+
+def save_archive(path: Path, kind: str, version: int, content: Any, arrays: Mapping[str, Records]) -> None:
+    """One `.npz` file that holds a JSON header beside its arrays."""
+    header = msgspec.json.encode({"format": kind, "version": version, "content": content})
+    with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        # A bare ZipInfo has a fixed date, so equal contents give equal files.
+        archive.writestr(zipfile.ZipInfo(_HEADER), header)
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+@contextmanager
+def open_archive(path: Path, kind: str, version: int) -> Iterator[tuple[Any, Mapping[str, Records]]]:
+    """The content and arrays of an archive. Whatever the block finds amiss is reported as damage."""
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            header = msgspec.json.decode(arrays.zip.read(_HEADER))
+            if header["format"] != kind:
+                raise InputError.at(path, None, f"this is a {header['format']}, not a {kind}")
+            if header["version"] > version:
+                problem = f"{kind} format {header['version']} needs a newer prosody-bridge"
+                raise InputError.at(path, None, f"{problem}; this one reads up to {version}")
+            yield header["content"], arrays
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError.at(path, None, f"cannot read a {kind}: {error.strerror}") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
+        raise InputError.at(path, None, f"this is not a {kind}, or it is damaged ({error})") from None
+
+
+def save_arrays(folder: Path, arrays: Mapping[str, Records]) -> None:
+    """Working arrays, one file each so that they can be mapped."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, array in arrays.items():
+        # Rewriting in place would pull the pages from under anyone who has the old file mapped.
+        (folder / f"{name}.npy").unlink(missing_ok=True)
+        np.save(folder / f"{name}.npy", array, allow_pickle=False)
+
+
+def map_arrays(folder: Path) -> dict[str, Records]:
+    # Copy-on-write, because Numba would compile every kernel again for read-only arrays.
+    return {file.stem: np.asarray(np.load(file, mmap_mode="c")) for file in folder.glob("*.npy")}

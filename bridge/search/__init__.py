@@ -1,0 +1,1 @@
+"""The native engine and the k2 engine, behind one interface."""

@@ -1,0 +1,104 @@
+"""The k2 engine: densities scored by torch and batches searched by k2, both on one device."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from bridge.acoustic.densities import Densities
+from bridge.acoustic.torch_densities import TorchDensities
+from bridge.runtime.arrays import Floats
+from bridge.search.engine import Query
+from bridge.search.k2_graph import K2Graph
+from bridge.search.k2_install import import_k2
+from bridge.search.space import Beams, SearchSpace
+from bridge.search.trellis import Trellis
+from lexicons import InputError
+
+# k2 wants beams that are positive and finite, and rounds costs to float32 over a whole utterance.
+_NARROWEST, _WIDEST = 0.05, 1e6
+
+
+class K2Engine:
+    threaded = False
+
+    def __init__(self, device: str = "cpu") -> None:
+        self._k2 = import_k2()
+        try:
+            self._device = torch.device(device)
+        except RuntimeError:
+            raise InputError(f"{device!r} is not a device; use cpu, cuda or cuda:N") from None
+        on_gpu = self._device.type == "cuda" and (self._device.index or 0) < torch.cuda.device_count()
+        if self._device.type != "cpu" and not (on_gpu and self._k2.with_cuda):
+            raise InputError(f"k2 and torch cannot use {device!r} here; `pbridge doctor` lists the devices")
+        self.batch_frames = 60_000 if on_gpu else 4_000
+        self._kept: dict[SearchSpace, tuple[K2Graph, Any]] = {}
+
+    def search(
+        self, space: SearchSpace, densities: Densities | None, queries: Sequence[Query], beams: Beams
+    ) -> list[Trellis | None]:
+        k2 = self._k2
+        graphs, fsas = self._graphs(space, queries)
+        score = self._scorer(space, densities)
+        likelihoods = torch.nn.utils.rnn.pad_sequence(
+            [score(query.frames) for query in queries], batch_first=True
+        )
+        if likelihoods.shape[2] != len(space.graph.columns):  # k2 itself does not check labels
+            raise InputError(f"the search needs {len(space.graph.columns)} scores for each frame")
+        # Taking off each frame's best score changes no comparison, and keeps k2's float32 sums small.
+        relative = (likelihoods - likelihoods.amax(dim=2, keepdim=True)) / space.lm_weight
+        segments = torch.tensor(
+            [[n, 0, len(query.frames)] for n, query in enumerate(queries)], dtype=torch.int32
+        )
+        lattices = k2.intersect_dense_pruned(
+            fsas,
+            k2.DenseFsaVec(torch.nn.functional.pad(relative, (1, 0)), segments),  # no arc has label 0
+            search_beam=min(beams.beam, _WIDEST),
+            output_beam=min(max(beams.lattice_beam, _NARROWEST), _WIDEST),
+            min_active_states=beams.min_active,
+            max_active_states=beams.max_active,
+            frame_idx_name="frame",
+        )
+        owners = lattices.arcs.row_ids(1).long()[lattices.arcs.row_ids(2).long()]
+        emissions = likelihoods[
+            owners,
+            lattices.frame.long().clamp(max=likelihoods.shape[1] - 1),
+            (lattices.labels.long() - 1).clamp(min=0),
+        ]
+        arcs, owners, rows, frames, emissions = (
+            tensor.cpu().numpy()
+            for tensor in (lattices.arcs.values(), owners, lattices.row, lattices.frame, emissions)
+        )
+        bounds = np.searchsorted(owners, np.arange(len(queries) + 1))
+        results: list[Trellis | None] = []
+        for graph, first, stop in zip(graphs, bounds, bounds[1:], strict=False):
+            own = first + np.flatnonzero(arcs[first:stop, 2] != -1)
+            ended = 0 < len(own) < stop - first
+            results.append(
+                graph.trellis(*arcs[own, :2].T, rows[own], frames[own], emissions[own]) if ended else None
+            )
+        return results
+
+    def _scorer(self, space: SearchSpace, densities: Densities | None) -> Callable[[Floats], torch.Tensor]:
+        if densities is None:
+            return lambda frames: torch.as_tensor(frames, dtype=torch.float32, device=self._device)
+        return TorchDensities(densities, space.graph.columns, self._device)
+
+    def _graphs(self, space: SearchSpace, queries: Sequence[Query]) -> tuple[list[K2Graph], Any]:
+        """A decoding graph is shared by the batch and stays on the device. Transcripts have one each."""
+        if len(space.graph.starts) > 1:
+            graphs = [K2Graph.of(space, query.start) for query in queries]
+            return graphs, self._fsas(graphs)
+        if space not in self._kept:
+            graph = K2Graph.of(space, 0)
+            # The one before stays too: it is the same graph, with or without an open end.
+            self._kept = dict([*list(self._kept.items())[-1:], (space, (graph, self._fsas([graph])))])
+        graph, fsas = self._kept[space]
+        return [graph] * len(queries), fsas
+
+    def _fsas(self, graphs: list[K2Graph]) -> Any:
+        fsas = [self._k2.Fsa(torch.from_numpy(graph.table)) for graph in graphs]
+        for fsa in fsas:
+            fsa.row = torch.arange(fsa.num_arcs, dtype=torch.int32)
+        return self._k2.arc_sort(self._k2.create_fsa_vec(fsas)).to(self._device)

@@ -1,0 +1,79 @@
+"""What a search returns: the paths through HMM states that survived its beams."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bridge.acoustic.posteriors import Occupancy
+from bridge.graph.network import NONE, PAUSE
+from bridge.lattice import paths
+from bridge.runtime.arrays import Floats, Ints, Records
+from bridge.search.space import SearchSpace
+
+
+@dataclass(frozen=True, eq=False)
+class Trellis:
+    """Tokens, each a node of the graph at a time, and links, each an arc that was taken.
+
+    Links lead to higher tokens and are in the order that `bridge.lattice.paths` needs.
+    """
+
+    space: SearchSpace
+    times: Ints  # of each token: the frames used so far
+    src: Ints
+    dst: Ints
+    arc_numbers: Ints
+    emissions: Floats  # the log likelihood of the frame that the link uses, or zero
+
+    @cached_property
+    def arcs(self) -> Records:
+        return self.space.graph.arcs.take(self.arc_numbers)
+
+    @cached_property
+    def acoustic(self) -> Floats:
+        """Emissions and transitions."""
+        return self.emissions + self.space.transition_scores(self.arcs)
+
+    def costs(self, lm_weight: float | None = None) -> Floats:
+        """Of the links, as the search weighed them or with another weight. Nothing is pushed."""
+        arcs, space = self.arcs, self.space
+        penalties = space.word_penalty * (arcs["word"] > PAUSE)
+        costs: Floats = (
+            penalties + arcs["lm"] + arcs["pronunciation"] - self.acoustic / (lm_weight or space.lm_weight)
+        )
+        return costs
+
+    def best_path(self) -> "Trellis":
+        if self._is_one_path:
+            return self
+        links = paths.best_arcs(self.src, self.dst, self.costs(), len(self.times))
+        tokens = np.arange(len(links) + 1, dtype=np.int32)
+        times = self.times[np.append(0, self.dst[links])]
+        return Trellis(
+            self.space, times, tokens[:-1], tokens[1:], self.arc_numbers[links], self.emissions[links]
+        )
+
+    def posteriors(self, lm_weight: float | None = None) -> Floats:
+        """Of the links. With weight 1 they are those of the Baum-Welch algorithm."""
+        if self._is_one_path:
+            return np.ones(len(self.src))
+        return np.exp(-paths.excess(self.src, self.dst, self.costs(lm_weight), len(self.times), summed=True))
+
+    def occupancy(self, posteriors: Floats, least: float = 1e-3) -> Occupancy:
+        """The leaves that account for each frame, given the posteriors of the links."""
+        graph = self.space.graph
+        columns = np.full(len(self.times), NONE)
+        columns[self.dst] = graph.node_columns[self.arcs["dst"]]
+        weights = np.bincount(self.dst, posteriors, len(self.times))
+        tokens = np.flatnonzero((columns != NONE) & (weights > least))
+        return Occupancy(self.times[tokens] - 1, graph.columns[columns[tokens]], weights[tokens])
+
+    @property
+    def _is_one_path(self) -> bool:
+        return len(self.src) == len(self.times) - 1 and bool((self.dst - self.src == 1).all())
+
+    def marks(self, field: str) -> tuple[Ints, Ints]:
+        """On a single path, the `word` or `phone` marks and the frames at which they are passed."""
+        links = np.flatnonzero(self.arcs[field] != NONE)
+        return self.arcs[field][links], self.times[self.src[links]]

@@ -1,0 +1,1 @@
+"""Training from a flat start, as sums of statistics over shards of the corpus."""

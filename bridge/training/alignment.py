@@ -1,0 +1,144 @@
+"""Aligning a shard to its transcripts, by Viterbi or Baum-Welch (B1, B2).
+
+An alignment is saved twice: as an occupancy of the model's leaves, and as phones and states, which
+outlive the tree.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bridge.acoustic.model import AcousticModel, side_by_side
+from bridge.acoustic.posteriors import Occupancy
+from bridge.acoustic.tying import PhoneTying
+from bridge.graph.compiler import GraphCompiler
+from bridge.graph.lexical import SILENT_PHONE
+from bridge.graph.network import NONE, Graph
+from bridge.recognition.aligner import why_unaligned
+from bridge.runtime.arrays import Floats, Ints, distinct_rows, offsets_of, ranges
+from bridge.runtime.executors import Workers
+from bridge.runtime.failures import Failure
+from bridge.search.engine import Engine, Query, search_all
+from bridge.search.space import Beams, SearchSpace
+from bridge.search.trellis import Trellis
+from bridge.training.shards import Shard
+
+VITERBI = Beams(beam=10.0, lattice_beam=0.0, min_active=0)
+BAUM_WELCH = replace(VITERBI, lattice_beam=1.5)  # 15 nats, at the weight with which alignments are pruned
+
+
+@dataclass(frozen=True)
+class AlignmentCounts:
+    transitions: Floats  # flat, like the labels of arcs
+    marks: Ints  # of pauses, then of each entry of the lexicon
+    log_likelihood: float
+    frames: int
+    failures: list[Failure]
+
+    def __add__(self, other: "AlignmentCounts") -> "AlignmentCounts":
+        return AlignmentCounts(
+            *(getattr(self, name) + getattr(other, name) for name in self.__dataclass_fields__)
+        )
+
+
+class Segmentation(NamedTuple):
+    """The phones of a shard's aligned utterances, and the state of each of their frames."""
+
+    phones: Ints
+    utterances: Ints  # of each phone
+    frames: Ints
+    segments: Ints  # of each frame: the number of its phone
+    states: Ints
+
+    def contexts(self, left: int, right: int) -> tuple[Ints, Ints]:
+        """The distinct rows of (window of phones, state), and each frame's row."""
+        at = np.arange(len(self.phones))[:, None] + np.arange(-left, right + 1)
+        inside = (
+            (at >= 0)
+            & (at < len(self.phones))
+            & (self.utterances.take(at, mode="clip") == self.utterances[:, None])
+        )
+        windows = np.where(inside, self.phones.take(at, mode="clip"), SILENT_PHONE)
+        changes = (np.diff(self.segments, prepend=-1) != 0) | (np.diff(self.states, prepend=-1) != 0)
+        rows, of_run = distinct_rows(np.column_stack([windows[self.segments[changes]], self.states[changes]]))
+        return rows, of_run[np.cumsum(changes) - 1]
+
+
+def compile_graph(shard: Shard, compiler: GraphCompiler) -> None:
+    shard.save("graph", compiler.for_transcripts(shard.transcripts).arrays())
+
+
+def align_evenly(shard: Shard, compiler: GraphCompiler) -> None:
+    """The flat start: each word's first pronunciation, silence at the edges, and equal time for all states."""
+    lexicon, tying = compiler.lexicon, compiler.phones
+    numbers = {phone: number for number, phone in enumerate(lexicon.phones)}
+    parts = []
+    for utterance, words in enumerate(shard.transcripts):
+        spoken = (numbers[phone] for word in words for phone in lexicon[word][0].phones)
+        phones = np.array([SILENT_PHONE, *spoken, SILENT_PHONE])
+        counts, frames = tying.states[phones], shard.bounds[utterance + 1] - shard.bounds[utterance]
+        at = np.arange(frames) * counts.sum() // frames
+        segments, states = np.repeat(np.arange(len(phones)), counts), ranges(np.zeros_like(counts), counts)
+        parts.append(_segmentation(shard, utterance, phones, segments[at], states[at]))
+    _save_segmentation(shard, parts)
+
+
+def retie(shard: Shard, phones: PhoneTying) -> None:
+    """Express the shard's alignment in the leaves of new trees."""
+    segmentation = Segmentation(**shard.load("segmentation"))
+    rows, of_frame = segmentation.contexts(phones.tying.left, phones.tying.right)
+    leaves = phones.leaves(rows[:, :-1], rows[:, -1])[of_frame, :-1]
+    shard.save("occupancy", Occupancy(segmentation.frames, leaves, np.ones(len(leaves)))._asdict())
+
+
+def align(
+    shard: Shard, model: AcousticModel, compiler: GraphCompiler, engine: Engine, beams: Beams
+) -> AlignmentCounts:
+    space = SearchSpace(Graph.from_arrays(shard.load("graph")), model.transitions)
+    features = np.split(side_by_side(shard.features()), shard.bounds[1:-1])
+    queries = [Query(frames, start) for start, frames in enumerate(features)]
+    transitions, marks = (
+        np.zeros(model.transitions.size - NONE),
+        np.zeros(len(compiler.lexicon) + 1, np.int64),
+    )
+    tying, parts, failures, scores = compiler.phones, {}, [], [0.0] * len(queries)
+
+    def finish(utterance: int, trellis: Trellis | None) -> Occupancy | None:
+        if trellis is None:
+            failures.append(Failure(shard.ids[utterance], why_unaligned(space.graph, queries[utterance])))
+            return None
+        path = trellis.best_path()
+        counted = trellis if beams.lattice_beam else path
+        posteriors = counted.posteriors(lm_weight=1.0)
+        np.add.at(transitions, counted.arcs["label"], posteriors)
+        np.add.at(marks, path.marks("word")[0], 1)
+        scores[utterance] = float(path.acoustic.sum(dtype=float))
+        # Each frame is followed by exactly one transition, out of its state.
+        labels, (phones, starts) = path.arcs["label"], path.marks("phone")
+        roots = model.tying.durations.leaf_roots[labels[labels != NONE] // model.transitions.shape[1]]
+        segments = np.repeat(np.arange(len(phones)), np.diff(starts, append=len(roots)))
+        parts[utterance] = _segmentation(
+            shard, utterance, phones, segments, roots - tying.first_root[phones][segments]
+        )
+        return counted.occupancy(posteriors)
+
+    found = search_all(engine, space, model.densities, queries, beams, finish, Workers())
+    shard.save("occupancy", Occupancy.joined(found, shard.bounds, len(model.streams))._asdict())
+    _save_segmentation(shard, [parts[utterance] for utterance in sorted(parts)])
+    frames = sum(len(part.frames) for part in parts.values())
+    return AlignmentCounts(transitions[:NONE], marks, sum(scores), frames, failures)
+
+
+def _segmentation(shard: Shard, utterance: int, phones: Ints, segments: Ints, states: Ints) -> Segmentation:
+    frames = np.arange(shard.bounds[utterance], shard.bounds[utterance + 1])
+    return Segmentation(phones, np.full(len(phones), utterance), frames, segments, states)
+
+
+def _save_segmentation(shard: Shard, parts: list[Segmentation]) -> None:
+    firsts = offsets_of([len(part.phones) for part in parts])
+    rows = [Segmentation(*np.zeros((len(Segmentation._fields), 0), np.int64))]
+    rows += [
+        part._replace(segments=part.segments + first) for part, first in zip(parts, firsts, strict=False)
+    ]
+    shard.save("segmentation", Segmentation(*map(np.concatenate, zip(*rows, strict=True)))._asdict())

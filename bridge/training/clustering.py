@@ -1,0 +1,165 @@
+"""Growing a decision tree by greedy likelihood splits, with questions found in the data (H12)."""
+
+import heapq
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import combinations, count
+
+import numpy as np
+
+from bridge.acoustic.gmm import moments
+from bridge.acoustic.tree import BASE, Question, Tree, answers, value_of
+from bridge.runtime.arrays import Bools, Floats, Ints, distinct_rows
+from bridge.runtime.jit import sum_groups
+from lexicons import SILENCE, Phone
+
+FEWEST_FRAMES = 30  # in a leaf
+_VARIANCE_FLOOR = 0.02  # of the variance of all the data
+_MOST_CLUSTERED = 400  # base phones; rarer ones are asked about only singly
+_MOST_SUBSET_VALUES = 5  # a tag with more values is asked about one value at a time
+
+
+@dataclass(frozen=True)
+class ContextStatistics:
+    """Rows of (window of phones, state), each with the [count, sums, sums of squares] of its frames."""
+
+    parts: list[tuple[Ints, Floats]]
+
+    def __add__(self, other: "ContextStatistics") -> "ContextStatistics":
+        both = ContextStatistics(self.parts + other.parts)
+        # Merging only when the rows have doubled keeps the whole sum linear in time.
+        rows = [len(contexts) for contexts, _ in both.parts]
+        return ContextStatistics([both.merged()]) if sum(rows) > 2 * rows[0] else both
+
+    def merged(self) -> tuple[Ints, Floats]:
+        contexts, groups = distinct_rows(np.concatenate([contexts for contexts, _ in self.parts]))
+        sums, first = np.zeros((len(contexts), self.parts[0][1].shape[1])), 0
+        for _, statistics in self.parts:
+            sums[groups[first : first + len(statistics)]] += statistics  # a part's rows are distinct
+            first += len(statistics)
+        return contexts, sums
+
+
+class _Likelihood:
+    """The log likelihood of frames under their own diagonal Gaussian, up to a constant per frame."""
+
+    def __init__(self, statistics: Floats) -> None:
+        self._floor = _VARIANCE_FLOOR * moments(statistics.sum(axis=0))[2] + 1e-10
+
+    def __call__(self, statistics: Floats) -> Floats:
+        counts, _, variances = moments(statistics)
+        likelihood: Floats = -0.5 * counts * np.log(variances + self._floor).sum(axis=-1)
+        return likelihood
+
+
+def find_questions(
+    phones: Sequence[Phone], centres: Ints, states: Ints, statistics: Floats, tags: Collection[str] | None
+) -> list[Question]:
+    """About each base phone, each cluster of base phones that sound alike, and the given tags (or all)."""
+    bases, base_of = np.unique([phone.base for phone in phones], return_inverse=True)
+    groups = {(str(base),) for base in bases}
+    likelihood, last = _Likelihood(statistics), states[phones_are_speech(phones)[centres]].max(initial=0)
+    for state in {0, last // 2, last}:  # a neighbour is felt most through its nearest state
+        rows = np.flatnonzero(states == state)
+        clusters = _agglomerate(sum_groups(statistics, rows, base_of[centres[rows]], len(bases)), likelihood)
+        groups |= {tuple(sorted(bases[members].tolist())) for members in clusters}
+    questions = [Question(BASE, group) for group in sorted(groups)]
+    for key in sorted({key for phone in phones for key, _ in phone.tags if tags is None or key in tags}):
+        values = sorted({value_of(phone, key) for phone in phones})
+        sizes = range(1, len(values) // 2 + 1) if len(values) <= _MOST_SUBSET_VALUES else [1]
+        questions += [Question(key, subset) for size in sizes for subset in combinations(values, size)]
+    return questions
+
+
+def phones_are_speech(phones: Sequence[Phone]) -> Bools:
+    return np.array([phone.base != SILENCE.base for phone in phones])
+
+
+def _agglomerate(statistics: Floats, likelihood: _Likelihood) -> list[list[int]]:
+    """Every cluster formed by merging, again and again, the pair that loses least likelihood."""
+    seen = np.argsort(-statistics[:, 0], kind="stable")[: min((statistics[:, 0] > 0).sum(), _MOST_CLUSTERED)]
+    members, statistics = [[int(row)] for row in seen], statistics[seen]
+    # Equal weights, so that clusters follow the sounds and not their frequencies.
+    statistics = statistics / statistics[:, :1]
+    own, alive = likelihood(statistics), np.ones(len(seen), bool)
+
+    def losses_with(row: int) -> Floats:
+        losses = own[row] + own - likelihood(statistics[row] + statistics)
+        return np.where(alive & (np.arange(len(seen)) != row), losses, np.inf)
+
+    losses, clusters = np.array([losses_with(row) for row in range(len(seen))]), []
+    for _ in range(len(seen) - 2):
+        kept, gone = divmod(int(losses.argmin()), len(seen))
+        members[kept] = members[kept] + members[gone]
+        statistics[kept] += statistics[gone]
+        own[kept], alive[gone] = likelihood(statistics[kept]), False
+        losses[gone] = losses[:, gone] = np.inf
+        losses[kept] = losses[:, kept] = losses_with(kept)
+        clusters.append(members[kept])
+    return clusters
+
+
+def grow_tree(
+    phones: Sequence[Phone],
+    questions: Sequence[Question],
+    windows: Ints,
+    roots: Ints,
+    statistics: Floats,
+    splittable: Bools,
+    leaves: int,
+) -> Tree:
+    """Split the roots that are `splittable` until there are that many leaves, or no split is worth its parameters.
+
+    `windows`, `roots` and `statistics` have a row for each context that was seen.
+    """
+    answered, likelihood = answers(questions, phones), _Likelihood(statistics)
+    tree_roots, splits = np.zeros(len(splittable), np.int64), []
+    ends: list[tuple[Ints, int]] = []  # the places that refer to a leaf
+    candidates: list[tuple[float, int, int, int, Ints, tuple[Ints, int]]] = []
+    serial = count()
+
+    def consider(rows: Ints, place: tuple[Ints, int]) -> None:
+        gain, position, question = _best_split(windows, statistics, rows, answered, likelihood)
+        # Akaike's criterion, doubled because neighbouring frames are far from independent.
+        if gain > 2 * statistics.shape[1]:
+            heapq.heappush(candidates, (-gain, next(serial), position, question, rows, place))
+        else:
+            ends.append(place)
+
+    by_root = np.split(
+        np.argsort(roots, kind="stable"), np.cumsum(np.bincount(roots, minlength=len(splittable)))[:-1]
+    )
+    for root, rows in enumerate(by_root):
+        consider(rows if splittable[root] else rows[:0], (tree_roots, root))
+    while candidates and len(tree_roots) + len(splits) < leaves:
+        _, _, position, question, rows, (parent, slot) = heapq.heappop(candidates)
+        parent[slot] = len(splits)
+        splits.append(np.array([position, question, 0, 0]))
+        yes = answered[question, windows[rows, position]]
+        consider(rows[~yes], (splits[-1], 2))
+        consider(rows[yes], (splits[-1], 3))
+    for leaf, (parent, slot) in enumerate(ends + [candidate[-1] for candidate in candidates]):
+        parent[slot] = ~leaf
+    table = np.array(splits, np.int64).reshape(-1, 4)
+    used, table[:, 1] = np.unique(table[:, 1], return_inverse=True)
+    return Tree(tuple(questions[question] for question in used), tree_roots, table)
+
+
+def _best_split(
+    windows: Ints, statistics: Floats, rows: Ints, answered: Bools, likelihood: _Likelihood
+) -> tuple[float, int, int]:
+    """The greatest gain in likelihood, and the position and question that give it."""
+    best = (0.0, 0, 0)
+    for position in range(windows.shape[1] if len(rows) > 1 else 0):
+        present, groups = np.unique(windows[rows, position], return_inverse=True)
+        by_phone = sum_groups(statistics, rows, groups, len(present))
+        total, sets = by_phone.sum(axis=0), answered[:, present]
+        counts = sets @ by_phone[:, 0]
+        allowed = np.flatnonzero((counts >= FEWEST_FRAMES) & (total[0] - counts >= FEWEST_FRAMES))
+        if len(allowed):
+            yes = sets[allowed] @ by_phone
+            # Rounded, so that of questions that divide the data alike the first is taken on any machine.
+            gains = np.round(likelihood(yes) + likelihood(total - yes) - likelihood(total), 3)
+            if gains.max() > best[0]:
+                best = (float(gains.max()), position, int(allowed[gains.argmax()]))
+    return best

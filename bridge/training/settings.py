@@ -1,0 +1,85 @@
+"""The settings of training, and their TOML form."""
+
+import difflib
+import re
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from bridge.features.extraction import Normalization
+from bridge.runtime.plugins import load_plugin
+from lexicons import InputError
+from lexicons.text import AnyPath, read_text
+
+Stage = Literal["mono", "tri", "lda", "sat"]
+STAGES: tuple[Stage, ...] = ("mono", "tri", "lda", "sat")
+Count = Annotated[int, Meta(ge=1)]
+Width = Annotated[int, Meta(ge=0, le=8)]
+
+
+class StreamSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """One stream of features, with a tree and mixtures of its own."""
+
+    features: str = "mfcc"
+    normalization: Normalization = "mean"
+    weight: Annotated[float, Meta(gt=0)] = 1.0
+    tags: tuple[str, ...] | None = None  # that its tree may ask about; None is all of them
+    leaves: Count | None = None  # None sizes these two to the data
+    gaussians: Count | None = None
+    splice: Width = 3  # frames on each side, for LDA
+    dimension: Count = 40  # after LDA
+    transform: bool = True  # whether it takes part in LDA, MLLT and fMLLR, or keeps its deltas
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    streams: Annotated[tuple[StreamSettings, ...], Meta(min_length=1)] = (StreamSettings(),)
+    schemes: tuple[str, ...] = ("word-position",)
+    stages: tuple[Stage, ...] = STAGES
+    method: Literal["viterbi", "baum-welch"] = "viterbi"
+    left_context: Width = 1
+    right_context: Width = 1
+    states: Annotated[int, Meta(ge=1, le=32)] = 3
+    skips: bool = False
+    train_transitions: bool = True
+    train_pronunciations: bool = True
+    silence_probability: Annotated[float, Meta(ge=0, lt=1)] = 0.5
+    sampling_rate: Annotated[int, Meta(ge=4000, le=96000, multiple_of=100)] | None = None
+
+    @classmethod
+    def read(cls, path: AnyPath) -> "Settings":
+        text = read_text(path)
+        try:
+            return _converted(msgspec.toml.decode(text))
+        except (InputError, msgspec.DecodeError) as error:
+            raise InputError.at(path, None, str(error)) from None
+
+    def checked(self) -> "Settings":
+        """Structs made in Python skip the checks on their fields."""
+        return _converted(msgspec.to_builtins(self))
+
+    def with_features(self, name: str) -> "Settings":
+        first = msgspec.structs.replace(self.streams[0], features=name)
+        return msgspec.structs.replace(self, streams=(first, *self.streams[1:]))
+
+
+def _converted(table: dict[str, Any]) -> Settings:
+    try:
+        settings = msgspec.convert(table, Settings)
+    except msgspec.ValidationError as error:
+        unknown = re.search(r"unknown field `(.*?)`", str(error))
+        homes = dict.fromkeys(StreamSettings.__struct_fields__, "under [[streams]]")
+        homes |= dict.fromkeys(Settings.__struct_fields__, "at the top")
+        close = difflib.get_close_matches(unknown[1], homes, n=1) if unknown else []
+        raise InputError(
+            f"{error}" + "".join(f"; did you mean `{key}`, {homes[key]}?" for key in close)
+        ) from None
+    if settings.stages[:1] != ("mono",) or settings.stages != tuple(
+        s for s in STAGES if s in settings.stages
+    ):
+        raise InputError(f"`stages` must begin with mono and keep the order {', '.join(STAGES)}")
+    for stream in settings.streams:
+        load_plugin("front_ends", stream.features)
+    for scheme in settings.schemes:
+        load_plugin("schemes", scheme)
+    return settings

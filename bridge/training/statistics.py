@@ -1,0 +1,73 @@
+"""The additive statistics that one shard gives, and the rewriting of its features."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from bridge.acoustic.adaptation import SpeakerAdapter
+from bridge.acoustic.model import AcousticModel
+from bridge.acoustic.posteriors import POSTERIOR, gaussian_posteriors, gaussian_statistics
+from bridge.acoustic.transforms import TransformStatistics, mllt_statistics
+from bridge.features.lda import LdaStatistics
+from bridge.features.projection import splice
+from bridge.runtime.arrays import Floats
+from bridge.training.alignment import Segmentation
+from bridge.training.clustering import ContextStatistics
+from bridge.training.shards import Shard
+
+
+def mixture_statistics(shard: Shard, model: AcousticModel, stream: int, kind: str = "current") -> Floats:
+    """Of one kind of features. The frames are always shared out by the current ones."""
+    posteriors = gaussian_posteriors(model.densities, stream, shard.features()[stream], shard.occupancy())
+    return gaussian_statistics(shard.features(kind)[stream], posteriors, len(model.streams[stream].gmm))
+
+
+def context_statistics(shard: Shard, stream: int, left: int, right: int) -> ContextStatistics:
+    segmentation = Segmentation(**shard.load("segmentation"))
+    contexts, of_frame = segmentation.contexts(left, right)
+    posteriors = np.ones(len(of_frame), POSTERIOR)
+    posteriors["frame"], posteriors["gaussian"] = segmentation.frames, of_frame
+    return ContextStatistics(
+        [(contexts, gaussian_statistics(shard.features()[stream], posteriors, len(contexts)))]
+    )
+
+
+def lda_statistics(shard: Shard, model: AcousticModel, stream: int, context: int) -> LdaStatistics:
+    """The classes are the leaves of speech. Needs a Viterbi alignment, whose rows have equal weight."""
+    occupancy = shard.occupancy()
+    speech = occupancy.where(model.speech_leaves(stream)[occupancy.leaves[:, stream]])
+    spliced = splice(shard.features("raw")[stream], shard.bounds, speech.frames, context)
+    return LdaStatistics.of(spliced, speech.leaves[:, stream], model.tying.streams[stream].leaves)
+
+
+def rotation_statistics(shard: Shard, model: AcousticModel, stream: int, stride: int) -> TransformStatistics:
+    """For MLLT, from every `stride`th frame of speech."""
+    occupancy, features = shard.occupancy(), shard.features()[stream]
+    sample = occupancy.where(
+        model.speech_leaves(stream)[occupancy.leaves[:, stream]] & (occupancy.frames % stride == 0)
+    )
+    posteriors = gaussian_posteriors(model.densities, stream, features, sample)
+    return mllt_statistics(model.streams[stream].gmm, features, posteriors)
+
+
+def project(shard: Shard, model: AcousticModel) -> None:
+    pairs = zip(model.streams, shard.features("raw"), strict=True)
+    shard.save_features("plain", [stream.projection(raw, shard.bounds) for stream, raw in pairs])
+
+
+def adapt_speakers(shard: Shard, model: AcousticModel, adapter: SpeakerAdapter) -> None:
+    plain, current, occupancy = shard.features("plain"), shard.features(), shard.occupancy()
+    rows = np.searchsorted(occupancy.frames, shard.speaker_bounds)
+
+    def speaker(streams: Sequence[Floats], first: int, stop: int) -> list[Floats]:
+        return [features[first:stop] for features in streams]
+
+    adapted = []
+    for (first, stop), own_rows in zip(pairwise(shard.speaker_bounds), pairwise(rows), strict=True):
+        own = occupancy.where(slice(*own_rows))
+        own = own._replace(frames=own.frames - first)
+        adapted.append(
+            adapter.adapt(speaker(plain, first, stop), speaker(current, first, stop), model.densities, own)
+        )
+    shard.save_features("adapted", [np.concatenate(stream) for stream in zip(*adapted, strict=True)])

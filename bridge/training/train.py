@@ -1,0 +1,132 @@
+"""From a corpus and a lexicon to a model."""
+
+import logging
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from statistics import median_low
+
+from bridge.corpus.reading import CorpusLike, read_corpus
+from bridge.corpus.utterance import Corpus, Utterance
+from bridge.features.extraction import FeatureSource
+from bridge.recognition.model import Model, apply_schemes
+from bridge.runtime.arrays import Ints
+from bridge.runtime.executors import workers
+from bridge.runtime.failures import Failure, Outcome, write_failures
+from bridge.runtime.progress import progress
+from bridge.runtime.storage import output_folder
+from bridge.training.settings import Settings
+from bridge.training.shards import Shard, make_shard
+from bridge.training.trainer import Trainer
+from lexicons import InputError, Lexicon, Word
+from lexicons.lexicon import LexiconLike, as_lexicon, tokenize
+from lexicons.text import AnyPath, listed
+
+logger = logging.getLogger(__name__)
+
+HIGHEST_SAMPLING_RATE = 16000
+SHARD_SECONDS = (
+    300.0,
+    1200.0,
+)  # small enough to share among threads, large enough to outweigh their statistics
+
+
+def train(
+    corpus: CorpusLike,
+    lexicon: LexiconLike | None = None,
+    settings: Settings | None = None,
+    *,
+    jobs: int | None = None,
+) -> Model:
+    """Train from a flat start. Without a lexicon, letters stand for phones.
+
+    Utterances that cannot be used are logged and left out.
+    """
+    model, outcome = _train(read_corpus(corpus), lexicon, settings, jobs)
+    if outcome.failures:
+        reasons = listed([str(failure.error()) for failure in outcome.failures], most=3)
+        logger.warning("Left out %d utterances: %s", len(outcome.failures), reasons)
+    return model
+
+
+def train_into(
+    corpus: CorpusLike,
+    folder: AnyPath,
+    lexicon: LexiconLike | None = None,
+    settings: Settings | None = None,
+    *,
+    jobs: int | None = None,
+    overwrite: bool = False,
+) -> Outcome:
+    """As `train`, saving the model and `failures.tsv` in a folder."""
+    with output_folder(folder, overwrite) as staging:
+        model, outcome = _train(read_corpus(corpus), lexicon, settings, jobs)
+        model.save(staging)
+        write_failures(staging, outcome.failures)
+    return outcome
+
+
+def _train(
+    corpus: Corpus, given: LexiconLike | None, settings: Settings | None, jobs: int | None
+) -> tuple[Model, Outcome]:
+    settings = (settings or Settings()).checked()
+    if given is None:
+        logger.info("No lexicon was given, so letters stand for phones")
+        lexicon = Lexicon.from_spelling(
+            word for text in corpus.transcripts.values() for word in tokenize(text)
+        )
+    else:
+        lexicon = as_lexicon(given)
+    lexicon = apply_schemes(lexicon, settings.schemes)
+    corpus = corpus.transcribed(lexicon)
+    rates = [utterance.recording.audio.sampling_rate for utterance in corpus] or [HIGHEST_SAMPLING_RATE]
+    rate = settings.sampling_rate or min(max(median_low(rates) // 1000 * 1000, 4000), HIGHEST_SAMPLING_RATE)
+    sources = [FeatureSource(stream.features, stream.normalization) for stream in settings.streams]
+    batches = list(corpus.batches(min(max(corpus.duration / 8, SHARD_SECONDS[0]), SHARD_SECONDS[1])))
+    shards, failures = [], list(corpus.failures)
+    with tempfile.TemporaryDirectory(prefix="pbridge-") as work, workers(jobs) as pool:
+
+        def prepare(numbered: tuple[int, list[list[Utterance]]]) -> tuple[Shard | None, list[Failure]]:
+            return make_shard(Path(work, str(numbered[0])), numbered[1], sources, rate, lexicon)
+
+        with progress("Computing features", len(batches)) as advance:
+            for shard, failed in pool.map(prepare, enumerate(batches)):
+                shards += [shard] if shard else []
+                failures += failed
+                advance(1)
+        if not shards:
+            reasons = listed([str(failure.error()) for failure in failures], most=3)
+            raise InputError(f"there is no utterance to train on. {reasons}")
+        _warn_of_unheard_phones(lexicon, shards)
+        trainer = Trainer(shards, lexicon, settings, rate, pool)
+        counts = trainer.run()
+    if settings.train_pronunciations:
+        lexicon = _reweighted(lexicon, counts.marks[1:])
+    model = Model(
+        trainer.model, lexicon, settings.schemes, settings.silence_probability, spelled=given is None
+    )
+    used = sum(len(shard.ids) for shard in shards) - len(counts.failures)
+    return model, Outcome(used, sorted(failures + counts.failures))
+
+
+def _warn_of_unheard_phones(lexicon: Lexicon, shards: list[Shard]) -> None:
+    words = {word for shard in shards for transcript in shard.transcripts for word in transcript}
+    heard = {phone.base for word in words for entry in lexicon[word] for phone in entry.phones}
+    if not heard:
+        raise InputError("the transcripts have no words")
+    if unheard := sorted({phone.base for phone in lexicon.phones[1:]} - heard):
+        logger.warning(
+            "No transcript uses these phones, so words with them will be recognised badly: %s",
+            listed(unheard),
+        )
+
+
+def _reweighted(lexicon: Lexicon, counts: Ints) -> Lexicon:
+    """Each variant by how often it was chosen, its given probability counting once. A word's best has 1."""
+    weights = [count + entry.probability for count, entry in zip(counts.tolist(), lexicon, strict=True)]
+    highest: dict[Word, float] = defaultdict(lambda: 1.0)
+    for entry, weight in zip(lexicon, weights, strict=True):
+        highest[entry.word] = max(highest[entry.word], weight)
+    return Lexicon(
+        e._replace(probability=weight / highest[e.word]) for e, weight in zip(lexicon, weights, strict=True)
+    )

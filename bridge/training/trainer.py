@@ -1,0 +1,207 @@
+"""The stages of training: monophones, tied contexts, LDA+MLLT, and speaker-adaptive training."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, reduce
+from operator import add
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from bridge.acoustic.adaptation import SpeakerAdapter
+from bridge.acoustic.gmm import Gmm
+from bridge.acoustic.model import AcousticModel, Stream
+from bridge.acoustic.topology import Topology
+from bridge.acoustic.tree import Tree
+from bridge.acoustic.tying import Tying
+from bridge.features.extraction import FeatureSource
+from bridge.features.projection import Projection
+from bridge.graph.compiler import GraphCompiler
+from bridge.runtime.executors import Workers
+from bridge.runtime.progress import progress
+from bridge.search.engine import open_engine
+from bridge.search.space import Beams
+from bridge.training import alignment, statistics
+from bridge.training.clustering import find_questions, grow_tree
+from bridge.training.settings import Settings, Stage, StreamSettings
+from bridge.training.shards import Shard
+from lexicons import SILENCE, InputError, Lexicon
+
+logger = logging.getLogger(__name__)
+
+R = TypeVar("R")
+
+
+class Schedule(NamedTuple):
+    iterations: int
+    realign: tuple[int, ...]  # before these iterations
+    transform: tuple[int, ...] = ()  # re-estimate MLLT or fMLLR before these
+    size: float = 1.0  # of the final model's leaves and Gaussians
+
+
+SCHEDULES: dict[Stage, Schedule] = {
+    "mono": Schedule(20, (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 18)),
+    "tri": Schedule(12, (4, 8), size=0.6),
+    "lda": Schedule(14, (5, 10), (1, 2, 4, 7), size=0.8),
+    "sat": Schedule(24, (6, 12, 18), (2, 4, 7, 13)),
+}
+GROWING_PART = 0.7  # of a stage's iterations, in which mixtures grow
+MONOPHONE_GAUSSIANS = 6  # for each state, on average
+VARIANCE_SMOOTHING = 20.0  # frames
+MLLT_FRAMES = 200_000  # are enough
+TRANSITION_SMOOTHING = 5.0  # frames
+LEAVES, GAUSSIANS = 1.0, 1.0
+
+
+def default_size(frames: int) -> tuple[int, int]:
+    """Leaves and Gaussians for that much speech."""
+    hours = frames / 360_000
+    return round(LEAVES * min(450 * hours, 900 * hours**0.45)), round(GAUSSIANS * 3000 * hours**0.9)
+
+
+class Trainer:
+    def __init__(
+        self, shards: list[Shard], lexicon: Lexicon, settings: Settings, sampling_rate: int, pool: Workers
+    ) -> None:
+        self._shards, self._lexicon, self._settings, self._pool = shards, lexicon, settings, pool
+        self._frames = sum(int(shard.bounds[-1]) for shard in shards)
+        self._transformed = [n for n, stream in enumerate(settings.streams) if stream.transform]
+        self._engine = open_engine()
+        speech = Topology.left_to_right(settings.states, skips=settings.skips)
+        topologies = {
+            p.base: Topology.silence() if p.base == SILENCE.base else speech for p in lexicon.phones
+        }
+        tying = Tying.monophone(topologies, len(settings.streams))
+        streams = tuple(
+            Stream(
+                FeatureSource(s.features, s.normalization),
+                Projection.deltas(raw.shape[1]),
+                s.weight,
+                Gmm.flat(0, 0),
+            )
+            for s, raw in zip(settings.streams, shards[0].features("raw"), strict=True)
+        )
+        self.model = AcousticModel(sampling_rate, tying, streams, tying.initial_transitions())
+
+    def run(self) -> alignment.AlignmentCounts:
+        """Train `self.model` through all stages. Returns the counts of its last alignment."""
+        for stage in self._settings.stages:
+            schedule = SCHEDULES[stage]
+            if stage == self._settings.stages[-1]:
+                schedule = schedule._replace(size=1.0)
+            with progress(f"Training {stage}", schedule.iterations + 1) as advance:
+                self._begin(stage, schedule.size)
+                for iteration in range(schedule.iterations):
+                    advance(1)
+                    self._iterate(stage, schedule, iteration)
+                counts = self._align(alignment.VITERBI)
+            leaves, gaussians = (
+                sum(t.leaves for t in self.model.tying.streams),
+                sum(len(s.gmm) for s in self.model.streams),
+            )
+            message = "%s: %d leaves, %d Gaussians, log likelihood %.2f a frame"
+            logger.info(message, stage, leaves, gaussians, counts.log_likelihood / counts.frames)
+        if "sat" in self._settings.stages:
+            for n in self._transformed:
+                plain = self._sum(statistics.mixture_statistics, stream=n, kind="plain")
+                self._change(n, unadapted=self.model.streams[n].gmm.reestimated(plain, VARIANCE_SMOOTHING))
+        return counts
+
+    def _begin(self, stage: Stage, size: float) -> None:
+        """Prepare the stage's features and trees, and fit one Gaussian to each leaf."""
+        tying = self.model.tying
+        if stage == "lda":
+            for n in self._transformed:
+                own = self._settings.streams[n]
+                lda = self._sum(statistics.lda_statistics, stream=n, context=own.splice).estimate(
+                    own.dimension
+                )
+                self._change(n, projection=Projection(own.splice, lda.astype(np.float32)))
+        if stage in ("mono", "lda"):
+            self._each(partial(statistics.project, model=self.model))
+        if stage == "sat":
+            self._adapt()
+        if stage != "mono":
+            trees = tuple(self._grow(n, own, size) for n, own in enumerate(self._settings.streams))
+            left, right = self._settings.left_context, self._settings.right_context
+            tying = Tying(tying.topologies, left, right, trees, durations=trees[0])
+        self.model = replace(self.model, tying=tying, transitions=tying.initial_transitions())
+        self._compiler = GraphCompiler(tying, self._lexicon, self._settings.silence_probability)
+        if stage == "mono":
+            self._each(partial(alignment.align_evenly, compiler=self._compiler))
+        self._each(partial(alignment.retie, phones=self._compiler.phones))
+        self._each(partial(alignment.compile_graph, compiler=self._compiler))
+        for n, (tree, stream) in enumerate(zip(tying.streams, self.model.streams, strict=True)):
+            self._change(n, gmm=Gmm.flat(tree.leaves, len(stream.projection.matrix)))
+
+    def _iterate(self, stage: Stage, schedule: Schedule, iteration: int) -> None:
+        soft = self._settings.method == "baum-welch"
+        if iteration in schedule.realign or (soft and iteration):
+            self._reestimate_transitions(self._align(alignment.BAUM_WELCH if soft else alignment.VITERBI))
+        if iteration in schedule.transform:
+            (self._rotate if stage == "lda" else self._adapt)()
+        growing = int(GROWING_PART * schedule.iterations)
+        for n, own in enumerate(self._settings.streams):
+            sums = self._sum(statistics.mixture_statistics, stream=n)
+            gmm = self.model.streams[n].gmm.reestimated(sums, VARIANCE_SMOOTHING)
+            if iteration <= growing:
+                leaves = self.model.tying.streams[n].leaves
+                final = schedule.size * (own.gaussians or default_size(self._frames)[1])
+                if stage == "mono" and len(self._settings.stages) > 1:
+                    final = min(final, MONOPHONE_GAUSSIANS * leaves)
+                gmm = gmm.resized(sums[:, 0], round(leaves + (final - leaves) * iteration / growing))
+            self._change(n, gmm=gmm)
+
+    def _align(self, beams: Beams) -> alignment.AlignmentCounts:
+        counts = self._sum(alignment.align, compiler=self._compiler, engine=self._engine, beams=beams)
+        if not counts.frames:
+            raise InputError(f"no utterance can be aligned; for example, {counts.failures[0].error()}")
+        return counts
+
+    def _reestimate_transitions(self, counts: alignment.AlignmentCounts) -> None:
+        """S4. The topology's own probabilities act as a prior, so no move becomes impossible."""
+        if self._settings.train_transitions:
+            prior = np.exp(self.model.tying.initial_transitions())
+            smoothed = counts.transitions.reshape(prior.shape) + TRANSITION_SMOOTHING * prior
+            with np.errstate(divide="ignore"):
+                self.model = replace(
+                    self.model, transitions=np.log(smoothed / smoothed.sum(axis=1, keepdims=True))
+                )
+
+    def _grow(self, stream: int, own: StreamSettings, size: float) -> Tree:
+        left, right = self._settings.left_context, self._settings.right_context
+        task = partial(statistics.context_statistics, stream=stream, left=left, right=right)
+        contexts, sums = reduce(add, self._pool.map(task, self._shards)).merged()
+        windows, states, phones = contexts[:, :-1], contexts[:, -1], self._lexicon.phones
+        questions = find_questions(phones, windows[:, left], states, sums, own.tags)
+        roots = self._compiler.phones.first_root[windows[:, left]] + states
+        silent = self.model.tying.silent_roots
+        leaves = round(size * (own.leaves or len(silent) + default_size(self._frames)[0]))
+        return grow_tree(phones, questions, windows, roots, sums, ~silent, leaves)
+
+    def _rotate(self) -> None:
+        """One step of MLLT."""
+        for n in self._transformed:
+            sums = self._sum(statistics.rotation_statistics, stream=n, stride=-(-self._frames // MLLT_FRAMES))
+            stream = self.model.streams[n]
+            if sums.count > 10 * stream.gmm.dimension:
+                rotation = sums.estimate()
+                gmm = replace(stream.gmm, means=stream.gmm.means @ rotation.T)
+                self._change(n, projection=stream.projection.then(rotation), gmm=gmm)
+        self._each(partial(statistics.project, model=self.model))
+
+    def _adapt(self) -> None:
+        adapter = SpeakerAdapter(self.model, self._transformed)
+        self._each(partial(statistics.adapt_speakers, model=self.model, adapter=adapter))
+
+    def _change(self, stream: int, **changes: Any) -> None:
+        streams = tuple(replace(s, **changes) if n == stream else s for n, s in enumerate(self.model.streams))
+        self.model = replace(self.model, streams=streams)
+
+    def _each(self, task: Callable[[Shard], None]) -> None:
+        list(self._pool.map(task, self._shards))
+
+    def _sum(self, task: Callable[..., R], **arguments: Any) -> R:
+        """A statistic of the current model, added in the order of the shards whatever the number of jobs."""
+        return reduce(add, self._pool.map(partial(task, model=self.model, **arguments), self._shards))

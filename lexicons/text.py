@@ -1,0 +1,40 @@
+"""How every text file is read. Fields are separated by any Unicode white space, as `str.split` does."""
+
+import gzip
+import json
+import unicodedata
+import zlib
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+
+from lexicons.errors import InputError
+
+AnyPath = str | PathLike[str]
+
+
+def read_text(path: AnyPath) -> str:
+    """A Unicode file, gzipped if so named, in composed form and with `\\n` line ends."""
+    try:
+        data = Path(path).read_bytes()
+        if Path(path).suffix.lower() == ".gz":
+            data = gzip.decompress(data)
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError.at(path, line, "this is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError.at(path, None, getattr(error, "strerror", None) or str(error)) from None
+    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def numbered_lines(path: AnyPath) -> Iterator[tuple[int, str]]:
+    """The stripped lines that are not blank, with their numbers."""
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if stripped := line.strip():
+            yield number, stripped
+
+
+def listed(items: list[str], most: int = 8) -> str:
+    """The first few items, for a message."""
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")

@@ -74,22 +74,38 @@ class PhoneTying:
         """Of shape [distance - 1, phones], to the left (-1) or right (1): the first phone that no tree
         tells from this one, at that distance or any greater."""
         width = self.tying.left if side < 0 else self.tying.right
-        classes = np.zeros((width, len(self.bases)), np.int64)
-        for distance in range(width):
-            asked = [np.zeros((1, len(self.bases)), bool)]
-            for tree, answered in zip(self.tying.trees, self._answers, strict=True):
-                far = (tree.splits[:, 0] - self.tying.left) * side > distance
-                asked.append(answered[np.unique(tree.splits[far, 1])])
-            _, members = distinct_rows(np.concatenate(asked).T)
-            classes[distance] = np.unique(members, return_index=True)[1][members]
+        distances = [(tree.splits[:, 0] - self.tying.left) * side for tree in self.tying.trees]
+        classes = [self._classes([far > distance for far in distances]) for distance in range(width)]
+        return np.array(classes, np.int64).reshape(width, len(self.bases))
+
+    def farthest_classes(self) -> tuple[Ints, Ints]:
+        """The same for the rightmost phone of the window, as each central phone alone sees it.
+
+        Returns the distinct rows of classes, and each central phone's row.
+        """
+        asked = [
+            self._reaching(tree, answered) & (tree.splits[:, 0] == self.tying.left + self.tying.right)[:, None]
+            for tree, answered in zip(self.tying.trees, self._answers, strict=True)
+        ]
+        return distinct_rows(
+            np.array([self._classes([splits[:, phone] for splits in asked]) for phone in range(len(self.bases))])
+        )
+
+    def _classes(self, chosen: list[Bools]) -> Ints:
+        """For each phone, the first that answers alike at the chosen splits of each tree."""
+        asked = [np.zeros((1, len(self.bases)), bool)]
+        for tree, answered, splits in zip(self.tying.trees, self._answers, chosen, strict=True):
+            asked.append(answered[tree.splits[splits, 1]])
+        _, members = distinct_rows(np.packbits(np.concatenate(asked), axis=0).T)
+        classes: Ints = np.unique(members, return_index=True)[1][members]
         return classes
 
-    def looks_right(self) -> Bools:
-        """Of shape [phones, distance - 1]: whether any tree of the phone asks that far to its right."""
-        asks = np.zeros((len(self.tying.root_bases), self.tying.left + 1 + self.tying.right), bool)
-        for tree in self.tying.trees:
-            asks[tree.split_roots, tree.splits[:, 0]] = True
-        runs = zip(self.first_root, self.states, strict=True)
-        return np.array(
-            [asks[first : first + count, self.tying.left + 1 :].any(axis=0) for first, count in runs]
-        )
+    def _reaching(self, tree: Tree, answered: Bools) -> Bools:
+        """Of shape [splits, phones]: whether a window with that central phone can come to the split."""
+        roots = tree.split_roots[:, None]
+        reaching: Bools = (self.first_root <= roots) & (roots < self.first_root + self.states)
+        for split, (position, question, *children) in enumerate(tree.splits.tolist()):
+            for answer, child in enumerate(children):
+                if child >= 0:
+                    reaching[child] = reaching[split] & ((answered[question] == answer) | (position != self.tying.left))
+        return reaching

@@ -5,7 +5,8 @@ phones ahead. Looking ahead, instead of delaying each phone as Kaldi does, keeps
 its own last phone, so lattices come out word-aligned. Contexts are remembered only as finely as
 some tree can tell them apart, and the edges of an utterance look like silence.
 
-A sequence of phones is packed into one integer, nearest phone in the lowest digit.
+What is behind is a sequence of phones, each standing for its class. A promise is a sequence of sets
+of phones. Either is packed into one integer, with the nearest in the lowest digit.
 """
 
 from typing import NamedTuple
@@ -13,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bridge.acoustic.tying import PhoneTying
-from bridge.graph.network import ARC, NONE, Network, set_arc
-from bridge.runtime.arrays import Bools, Floats, Ints, Records
-from bridge.runtime.jit import add_costs, grown, intern, kernel, mix, new_index, sort_order
+from bridge.graph.network import ARC, JUMP, NONE, Network, set_arc
+from bridge.runtime.arrays import Bools, Floats, Ints, Records, distinct_rows
+from bridge.runtime.jit import add_costs, grown, hot_kernel, intern, kernel, mix, new_index, sort_order
 from lexicons import InputError
 
 _STATE = np.dtype([("state", "i8"), ("behind", "i8"), ("promise", "i8"), ("charged", "f8")])
@@ -25,15 +26,26 @@ _WINDOW = np.dtype([("behind", "i8"), ("phone", "i8"), ("ahead", "i8")])
 class Contexts(NamedTuple):
     left_classes: Ints
     right_classes: Ints
-    looks_right: Bools
-    bits: int  # in a digit. All ones in a promise means any phone.
+    members: Bools  # [sets, phones]; set 0 has every phone
+    sets: Ints  # [partitions, phones]: the set that holds each phone
+    partitions: Ints  # [phones, slots]: how finely the promise after this phone divides the others
+    bits: int  # in a digit
 
     @classmethod
     def of(cls, phones: PhoneTying) -> "Contexts":
-        bits = len(phones.bases).bit_length()
+        right = phones.context_classes(1)
+        # Later phones will ask about the nearer slots too. The farthest need only suit this phone.
+        farthest, own = phones.farthest_classes()
+        partitions = np.tile(np.arange(len(right)), (len(own), 1))
+        partitions[:, -1:] = len(right) + own[:, None]
+        classes = np.concatenate([right, farthest])
+        blocks, block_of = distinct_rows(np.column_stack([np.indices(classes.shape)[0].ravel(), classes.ravel()]))
+        outside, set_of = distinct_rows(np.vstack([classes[blocks[:, 0]] != blocks[:, 1:], np.zeros(len(own), bool)]))
+        bits = max(outside.shape).bit_length()
         if bits * max(phones.tying.left, phones.tying.right) > 62:
-            raise InputError(f"{len(phones.bases)} phones allow at most {62 // bits} of context on each side")
-        return cls(phones.context_classes(-1), phones.context_classes(1), phones.looks_right(), bits)
+            raise InputError(f"with so many phones, context is limited to {62 // bits} on each side")
+        members, sets = outside == 0, set_of[block_of].reshape(classes.shape)
+        return cls(phones.context_classes(-1), right, members, sets, partitions, bits)
 
 
 class _Futures(NamedTuple):
@@ -45,7 +57,7 @@ class _Futures(NamedTuple):
 
 
 def add_context(phones: Network, contexts: Contexts) -> tuple[Network, Ints]:
-    """An epsilon-free network, and the window of phones that each of its labels stands for."""
+    """A network whose only epsilons are jumps, and the window of phones that each label stands for."""
     closures = Network(*_epsilon_closures(phones), phones.starts, phones.end)
     states = len(phones.offsets) - 1
     futures = _Futures(np.arange(states + 1), np.zeros(states, np.int64), np.zeros(states))
@@ -55,13 +67,11 @@ def add_context(phones: Network, contexts: Contexts) -> tuple[Network, Ints]:
     offsets, arcs, packed = _expand(phones, closures, futures, contexts)
 
     def unpacked(codes: Ints, width: int) -> Ints:
-        any_phone = (1 << contexts.bits) - 1
-        return (codes[:, None] >> contexts.bits * np.arange(width) & any_phone) % any_phone
+        return codes[:, None] >> contexts.bits * np.arange(width) & (1 << contexts.bits) - 1
 
     behind = unpacked(packed["behind"], len(contexts.left_classes))[:, ::-1]
-    windows = np.column_stack(
-        [behind, packed["phone"], unpacked(packed["ahead"], len(contexts.right_classes))]
-    )
+    ahead = contexts.members.argmax(axis=1)[unpacked(packed["ahead"], len(contexts.right_classes))]
+    windows = np.column_stack([behind, packed["phone"], ahead])
     return Network(offsets, arcs, np.arange(len(phones.starts)), len(phones.starts)), windows
 
 
@@ -124,25 +134,29 @@ def _longer_futures(
             codes, costs = grown(codes, count + 1), grown(costs, count + 1)
             codes[count], costs[count] = 0, 0.0
             count += 1
-        for arc in phones.arcs[phones.offsets[state] : phones.offsets[state + 1]]:
-            if arc["label"] == NONE:
+        for index in range(phones.offsets[state], phones.offsets[state + 1]):
+            step, first, stop, jump_cost = phones.arcs[index], index, index + 1, 0.0
+            if step["label"] == NONE:
                 continue
-            for path in closures.arcs[closures.offsets[arc["dst"]] : closures.offsets[arc["dst"] + 1]]:
-                first, stop = shorter.offsets[path["dst"]], shorter.offsets[path["dst"] + 1]
-                # A state that has only epsilons is covered by the rest of the closure.
-                if not _reads_phones(phones, path["dst"]):
-                    continue
-                codes, costs = grown(codes, count + stop - first), grown(costs, count + stop - first)
-                for future in range(first, stop):
-                    codes[count] = digits[arc["label"]] | shorter.codes[future]
-                    costs[count] = arc["cost"] + path["cost"] + shorter.costs[future]
-                    count += 1
+            if step["label"] == JUMP:
+                first, stop, jump_cost = phones.offsets[step["dst"]], phones.offsets[step["dst"] + 1], step["cost"]
+            for arc in phones.arcs[first:stop]:
+                for path in closures.arcs[closures.offsets[arc["dst"]] : closures.offsets[arc["dst"] + 1]]:
+                    if not _reads_phones(phones, path["dst"]):
+                        continue
+                    for future in range(shorter.offsets[path["dst"]], shorter.offsets[path["dst"] + 1]):
+                        if count == len(codes):
+                            codes, costs = grown(codes, count + 1), grown(costs, count + 1)
+                        codes[count] = digits[arc["label"]] | shorter.codes[future]
+                        costs[count] = jump_cost + arc["cost"] + path["cost"] + shorter.costs[future]
+                        count += 1
         count = offsets[state + 1] = _merge_alike(codes, costs, offsets[state], count)
     return offsets, codes[:count], costs[:count]
 
 
-@kernel
+@hot_kernel
 def _reads_phones(phones: Network, state: int) -> bool:
+    """A state that has only epsilons is covered by the rest of its closure."""
     first, stop = phones.offsets[state], phones.offsets[state + 1]
     return state == phones.end or bool(stop > first and phones.arcs[stop - 1]["label"] != NONE)
 
@@ -152,7 +166,7 @@ def _digit(code: int, slot: int, bits: int) -> int:
     return code >> slot * bits & (1 << bits) - 1
 
 
-@kernel
+@hot_kernel
 def _remembered(contexts: Contexts, behind: int, phone: int) -> int:
     """What is behind once this phone has been read."""
     code = 0
@@ -162,18 +176,15 @@ def _remembered(contexts: Contexts, behind: int, phone: int) -> int:
     return code
 
 
-@kernel
+@hot_kernel
 def _renewed(contexts: Contexts, promise: int, phone: int, future: int) -> int:
     """The promise after this phone if that future follows it, or NONE if it would break the old one."""
-    bits, width, any_phone = contexts.bits, len(contexts.right_classes), (1 << contexts.bits) - 1
     renewed = 0
-    for slot in range(width):
-        coming = _digit(future, slot, bits)
-        promised = _digit(promise, slot + 1, bits) if slot + 1 < width else any_phone
-        if promised != any_phone and promised != contexts.right_classes[slot + 1, coming]:
+    for slot in range(len(contexts.right_classes)):
+        coming = _digit(future, slot, contexts.bits)
+        if not contexts.members[_digit(promise >> contexts.bits, slot, contexts.bits), coming]:
             return NONE
-        matters = promised != any_phone or contexts.looks_right[phone, slot]
-        renewed |= (coming if matters else any_phone) << slot * bits
+        renewed |= contexts.sets[contexts.partitions[phone, slot], coming] << slot * contexts.bits
     return renewed
 
 
@@ -181,41 +192,41 @@ def _renewed(contexts: Contexts, promise: int, phone: int, future: int) -> int:
 def _expand(
     phones: Network, closures: Network, futures: _Futures, contexts: Contexts
 ) -> tuple[Ints, Records, Records]:
-    bits, width, any_phone = contexts.bits, len(contexts.right_classes), (1 << contexts.bits) - 1
     end = len(phones.starts)
     states, state_count, state_index = np.zeros(end + 1, _STATE), end + 1, new_index()
     for number in range(end + 1):
         states[number]["state"] = phones.starts[number] if number < end else phones.end
-        states[number]["promise"] = (1 << bits * width) - 1
     windows, window_index, window_count = np.empty(0, _WINDOW), new_index(), 0
     offsets, arcs, count = np.zeros(1, np.int64), np.empty(0, ARC), 0
-    promises, costs = np.empty(0, np.int64), np.empty(0)
+    promises, costs = np.empty(1, np.int64), np.empty(1)
 
     number = 0
     while number < state_count:
         state, behind, promise = states[number]["state"], states[number]["behind"], states[number]["promise"]
-        charged, promised = states[number]["charged"], promise & any_phone if width else any_phone
+        charged, allowed = states[number]["charged"], contexts.members[_digit(promise, 0, contexts.bits)]
         # Epsilons are followed on arriving at a state, so only a start has yet to follow its own.
         first = closures.offsets[state]
         for lead in closures.arcs[first : closures.offsets[state + 1] if number < end else first + 1]:
             for arc in phones.arcs[phones.offsets[lead["dst"]] : phones.offsets[lead["dst"] + 1]]:
-                phone = np.int64(arc["label"])
-                if phone == NONE or (promised != any_phone and promised != contexts.right_classes[0, phone]):
+                jumps = arc["label"] == JUMP
+                phone = np.int64(phones.arcs[phones.offsets[arc["dst"]]]["label"] if jumps else arc["label"])
+                if phone == NONE or not allowed[phone]:
                     continue
-                remembered = _remembered(contexts, behind, phone)
+                remembered = behind if jumps else _remembered(contexts, behind, phone)
                 for path in closures.arcs[closures.offsets[arc["dst"]] : closures.offsets[arc["dst"] + 1]]:
                     target = np.int64(path["dst"])
-                    if not _reads_phones(phones, target):
-                        continue
-                    most, found, loose = futures.offsets[target + 1] - futures.offsets[target], 0, False
-                    promises, costs = grown(promises, most), grown(costs, most)
-                    for future in range(futures.offsets[target], futures.offsets[target + 1]):
-                        renewed = _renewed(contexts, promise, phone, futures.codes[future])
-                        if renewed != NONE:
-                            promises[found], costs[found] = renewed, futures.costs[future]
-                            found, loose = found + 1, loose or renewed != futures.codes[future]
-                    if loose:
+                    if jumps:
+                        promises[0], costs[0], found = promise, 0.0, 1
+                    elif _reads_phones(phones, target):
+                        most, found = futures.offsets[target + 1] - futures.offsets[target], 0
+                        promises, costs = grown(promises, most), grown(costs, most)
+                        for future in range(futures.offsets[target], futures.offsets[target + 1]):
+                            promises[found] = _renewed(contexts, promise, phone, futures.codes[future])
+                            costs[found] = futures.costs[future]
+                            found += promises[found] != NONE
                         found = _merge_alike(promises, costs, 0, found)
+                    else:
+                        continue
                     arcs, states = grown(arcs, count + found), grown(states, state_count + found)
                     windows = grown(windows, window_count + found)
                     for n in range(found):
@@ -225,9 +236,8 @@ def _expand(
                             new, state_count = states[dst], state_count + 1
                             new["state"], new["behind"] = target, remembered
                             new["promise"], new["charged"] = promises[n], costs[n]
-                        window = intern(
-                            window_index, mix(mix(mix(0, behind), phone), promises[n]), window_count
-                        )
+                        key = mix(mix(mix(0, behind), phone), promises[n])
+                        window = JUMP if jumps else intern(window_index, key, window_count)
                         if window == window_count:
                             seen, window_count = windows[window], window_count + 1
                             seen["behind"], seen["phone"], seen["ahead"] = behind, phone, promises[n]

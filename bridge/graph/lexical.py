@@ -1,6 +1,6 @@
 """From words to phones: L∘G, built directly as a prefix tree for each state of the grammar.
 
-Once a prefix identifies its word, the path joins a tail that all histories share. Nothing needs
+Once a prefix identifies its word, the path jumps to a tail that all histories share. Nothing needs
 determinising, so homophones need no disambiguation and no lexicon can make it blow up.
 """
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bridge.graph.grammar import Grammar
-from bridge.graph.network import ARC, NONE, PAUSE, Network, set_arc
+from bridge.graph.network import ARC, JUMP, NONE, PAUSE, Network, set_arc
 from bridge.runtime.arrays import Floats, Ints, Records, offsets_of
 from bridge.runtime.jit import add_costs, grown, intern, kernel, new_index
 from lexicons import Lexicon
@@ -105,33 +105,22 @@ def _prefix_trees(
                 count, states, first = count + 1, states + 1, last
                 continue
 
-            # The tail has a state before each phone but the first: tail + n precedes phone n + 1.
-            tail = intern(tails, entry * size + targets[first], states) if len(phones) > 1 else NONE
-            steps = [(state, depth, total - charged, lm[first], words.cost[entry])]
-            if tail == states:
-                states += len(phones) - 1
-                for n in range(1, len(phones)):
-                    steps.append((tail + n - 1, n, 0.0, 0.0, 0.0))
-            for src, n, cost, lm_cost, variant in steps:
-                if n + 1 < len(phones):
-                    sources[count] = src
-                    set_arc(arcs[count], tail + n, phones[n], NONE, NONE, cost, lm_cost, variant)
+            # State tail + n precedes the word's phone n.
+            tail = intern(tails, entry * size + targets[first], states)
+            sources[count] = state
+            set_arc(arcs[count], tail + depth, JUMP, NONE, NONE, total - charged, lm[first], words.cost[entry])
+            count, first = count + 1, last
+            if tail < states:
+                continue
+            states += len(phones)
+            for n in range(len(phones) - 1):
+                sources[count] = tail + n
+                set_arc(arcs[count], tail + n + 1, phones[n], NONE, NONE, 0.0, 0.0, 0.0)
+                count += 1
+            for pause in range(2):
+                cost, dst = words.pause_costs[entry + 1, pause], targets[last - 1] + pause * size
+                if cost < np.inf:
+                    sources[count] = states - 1
+                    set_arc(arcs[count], dst, phones[-1], entry + 1, NONE, cost, 0.0, cost)
                     count += 1
-                    continue
-                for pause in range(2):
-                    extra, dst = words.pause_costs[entry + 1, pause], targets[first] + pause * size
-                    if extra < np.inf:
-                        sources[count] = src
-                        set_arc(
-                            arcs[count],
-                            dst,
-                            phones[n],
-                            entry + 1,
-                            NONE,
-                            cost + extra,
-                            lm_cost,
-                            variant + extra,
-                        )
-                        count += 1
-            first = last
     return sources[:count], arcs[:count], states

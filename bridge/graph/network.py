@@ -11,6 +11,7 @@ from bridge.runtime.jit import kernel
 from lexicons import InputError
 
 NONE = -1
+JUMP = -2  # labels an epsilon inside a word, which is kept until states are expanded
 PAUSE = 0  # the word mark of optional silence; entry n of the lexicon has mark n + 1
 
 ARC = np.dtype(

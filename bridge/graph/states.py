@@ -11,9 +11,9 @@ import numpy as np
 
 from bridge.acoustic.topology import EXIT
 from bridge.acoustic.tying import PhoneTying, Tying
-from bridge.graph.network import ARC, NONE, Graph, Network, set_arc
+from bridge.graph.network import ARC, JUMP, NONE, Graph, Network, set_arc
 from bridge.runtime.arrays import Bools, Floats, Ints, Records, distinct_rows, offsets_of, ranges
-from bridge.runtime.jit import add_costs, grown, intern, kernel, mix, new_index, sort_order
+from bridge.runtime.jit import add_costs, grown, hot_kernel, intern, kernel, mix, new_index, sort_order
 
 _COST_STEPS = 65536.0  # costs are rounded, so that equal futures are not told apart by rounding noise
 
@@ -88,7 +88,7 @@ def _word_ends_first(network: Network, boundary: Bools) -> Ints:
     return order
 
 
-@kernel
+@hot_kernel
 def _fingerprint(column: int, arcs: Records, node: int) -> int:
     key = mix(0, column)
     for arc in arcs:
@@ -118,12 +118,17 @@ def _expand(network: Network, units: _Units, shapes: Shapes) -> tuple[Ints, Reco
         leaving = network.arcs[network.offsets[state] : network.offsets[state + 1]]
         unit = np.empty(len(leaving), np.int64)
         for n in range(len(leaving)):
-            unit[n] = units.of_window[leaving[n]["label"]]
+            unit[n] = JUMP if leaving[n]["label"] == JUMP else units.of_window[leaving[n]["label"]]
         order = sort_order(unit)
         # By arc and HMM state: its node, and the cost charged on the way to that node.
         nodes = np.empty((len(leaving), units.tied.shape[1]), np.int64)
         charged = np.empty(nodes.shape)
         entry_bounds[state, 0], family = entry_count, 0
+        while family < len(leaving) and unit[order[family]] == JUMP:
+            arc, family = leaving[order[family]], family + 1
+            first, stop = entry_bounds[arc["dst"], 0], entry_bounds[arc["dst"], 1]
+            entries = grown(entries, entry_count + stop - first)
+            entry_count += _leave(entries[entry_count:], arc, entries[first:stop], NONE, 0.0)
         while family < len(leaving):
             # A family may share nodes: the units of one phone, or just one unit if its topology has cycles.
             head, family_stop = unit[order[family]], family + 1
@@ -205,7 +210,7 @@ def _expand(network: Network, units: _Units, shapes: Shapes) -> tuple[Ints, Reco
     return offsets[: node_count + 1], arcs[:count], columns[:node_count].astype(np.int32), null_nodes
 
 
-@kernel
+@hot_kernel
 def _agree(a: Ints, b: Ints, last: int) -> bool:
     """Whether two units are tied alike in all states up to `last`."""
     for k in range(last + 1):  # noqa: SIM110 (Numba has no generator expressions)
@@ -214,7 +219,7 @@ def _agree(a: Ints, b: Ints, last: int) -> bool:
     return True
 
 
-@kernel
+@hot_kernel
 def _leave(arcs: Records, arc: Records, onward: Records, label: int, charged: float) -> int:
     """Write the arcs that leave a unit: to the null node after a word, or straight into the next units."""
     cost, lm, variant = arc["cost"] - charged, np.float64(arc["lm"]), np.float64(arc["pronunciation"])
@@ -224,5 +229,5 @@ def _leave(arcs: Records, arc: Records, onward: Records, label: int, charged: fl
     for n, entry in enumerate(onward):
         arcs[n] = entry
         arcs[n]["label"], arcs[n]["cost"] = label, entry["cost"] + cost
-        arcs[n]["lm"], arcs[n]["pronunciation"] = lm, entry["pronunciation"] + variant
+        arcs[n]["lm"], arcs[n]["pronunciation"] = entry["lm"] + lm, entry["pronunciation"] + variant
     return len(onward)

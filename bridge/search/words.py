@@ -1,7 +1,7 @@
 """From a trellis to a word lattice, for either engine.
 
 The lattice has a node wherever a word's mark is passed, and between two nodes the best alignment of
-each word. So it holds every sequence of words and boundaries within the beam, at its exact cost.
+each word. It holds every string of words within the beam, with its best boundaries and exact cost.
 """
 
 from collections.abc import Sequence
@@ -12,14 +12,16 @@ from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.graph.network import NONE, PAUSE
 from bridge.lattice import paths
 from bridge.lattice.lattice import Lattice
+from bridge.lattice.thinning import useful_arcs
 from bridge.runtime.arrays import Floats, Ints, Records, offsets_of
 from bridge.runtime.jit import grown, kernel
 from bridge.search.trellis import Trellis
 from lexicons import Word
 
-# A stretch from the token where a word began: the cost from the start of the utterance, and its own scores.
+# A stretch from the token where a word began: the cost from the start of the utterance to its
+# two ends, and its own scores.
 _STRETCH = np.dtype(
-    [("origin", "i4"), ("token", "i4"), ("word", "i4"), ("cost", "f8")]
+    [("origin", "i4"), ("token", "i4"), ("word", "i4"), ("before", "f8"), ("cost", "f8")]
     + [(column, "f8") for column in ("acoustic", "lm", "pronunciation")],
     align=True,
 )
@@ -41,10 +43,12 @@ def word_lattice(
     labels = np.array([symbols.setdefault(words[mark], len(symbols)) for mark in marks.tolist()], np.int32)[
         labels[1:]
     ]
-    order = np.lexsort((found["cost"], labels, found["token"], found["origin"]))
+    order = np.lexsort((found["cost"], found["token"], labels, found["origin"]))
     keys = np.stack([found["origin"], found["token"], labels])[:, order]
     cheapest = np.append(True, (keys[:, 1:] != keys[:, :-1]).any(axis=0))
-    found, (src, dst, labels) = found.take(order[cheapest]), np.ascontiguousarray(keys[:, cheapest])
+    order, (src, dst, labels) = order[cheapest], np.ascontiguousarray(keys[:, cheapest])
+    kept = useful_arcs(src, dst, labels, (found["cost"] - found["before"])[order], tokens)
+    found, src, dst, labels = found.take(order[kept]), src[kept], dst[kept], labels[kept]
     scores = {name: found[name].astype(np.float32) for name in ("acoustic", "lm", "pronunciation")}
     scores["words"] = (labels > 0).astype(np.float32)
     times = trellis.times / FRAMES_PER_SECOND
@@ -90,15 +94,10 @@ def _collapse(
                     continue
                 new["origin"], new["token"], new["word"], new["cost"] = old["origin"], token, word, cost
                 new["acoustic"], new["lm"] = old["acoustic"] + acoustic[link], old["lm"] - arc["lm"]
-                new["pronunciation"] = old["pronunciation"] - arc["pronunciation"]
+                new["before"], new["pronunciation"] = old["before"], old["pronunciation"] - arc["pronunciation"]
         if arrival < np.inf:
             new, count = stretches[count], count + 1
-            new["origin"], new["cost"], new["acoustic"], new["lm"], new["pronunciation"] = (
-                token,
-                arrival,
-                0,
-                0,
-                0,
-            )
+            new["origin"], new["before"], new["cost"] = token, arrival, arrival
+            new["acoustic"] = new["lm"] = new["pronunciation"] = 0.0
         firsts[token + 1] = count
     return words[:word_count]

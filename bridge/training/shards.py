@@ -43,6 +43,10 @@ class Shard:
         streams = self.load(kind)
         return [streams[str(n)] for n in range(len(streams))]
 
+    def base_phones(self, lexicon: Lexicon) -> set[str]:
+        words = {word for transcript in self.transcripts for word in transcript}
+        return {phone.base for word in words for entry in lexicon[word] for phone in entry.phones}
+
     def occupancy(self) -> Occupancy:
         return Occupancy(**self.load("occupancy"))
 

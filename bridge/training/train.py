@@ -110,8 +110,7 @@ def _train(
 
 
 def _warn_of_unheard_phones(lexicon: Lexicon, shards: list[Shard]) -> None:
-    words = {word for shard in shards for transcript in shard.transcripts for word in transcript}
-    heard = {phone.base for word in words for entry in lexicon[word] for phone in entry.phones}
+    heard = {base for shard in shards for base in shard.base_phones(lexicon)}
     if not heard:
         raise InputError("the transcripts have no words")
     if unheard := sorted({phone.base for phone in lexicon.phones[1:]} - heard):

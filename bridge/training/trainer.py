@@ -48,6 +48,7 @@ SCHEDULES: dict[Stage, Schedule] = {
 }
 GROWING_PART = 0.7  # of a stage's iterations, in which mixtures grow
 MONOPHONE_GAUSSIANS = 6  # for each state, on average
+MONOPHONE_FRAMES = 300_000
 VARIANCE_SMOOTHING = 20.0  # frames
 MLLT_FRAMES = 200_000  # are enough
 TRANSITION_SMOOTHING = 5.0  # frames
@@ -92,9 +93,13 @@ class Trainer:
                 schedule = schedule._replace(size=1.0)
             with progress(f"Training {stage}", schedule.iterations + 1) as advance:
                 self._begin(stage, schedule.size)
+                shards = self._shards
+                if stage == "mono" and len(self._settings.stages) > 1:
+                    self._shards = self._bootstrap_shards()
                 for iteration in range(schedule.iterations):
                     advance(1)
                     self._iterate(stage, schedule, iteration)
+                self._shards = shards
                 counts = self._align(alignment.VITERBI)
             leaves, gaussians = (
                 sum(t.leaves for t in self.model.tying.streams),
@@ -134,6 +139,16 @@ class Trainer:
         self._each(partial(alignment.compile_graph, compiler=self._compiler))
         for n, (tree, stream) in enumerate(zip(tying.streams, self.model.streams, strict=True)):
             self._change(n, gmm=Gmm.flat(tree.leaves, len(stream.projection.matrix)))
+
+    def _bootstrap_shards(self) -> list[Shard]:
+        """Monophones only start the alignments, and a sample that has every phone is enough for that."""
+        stride, heard, sample = max(self._frames // MONOPHONE_FRAMES, 1), set[str](), []
+        for number, shard in enumerate(self._shards):
+            bases = shard.base_phones(self._lexicon)
+            if number % stride == 0 or not bases <= heard:
+                sample.append(shard)
+                heard |= bases
+        return sample
 
     def _iterate(self, stage: Stage, schedule: Schedule, iteration: int) -> None:
         soft = self._settings.method == "baum-welch"

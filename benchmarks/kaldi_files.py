@@ -40,11 +40,20 @@ def as_graph(table: np.ndarray, finals: np.ndarray, densities: int) -> Graph:
     counts = np.diff(bounds)[nodes[:, 0]]
     arcs = arcs.take(ranges(bounds[nodes[:, 0]], counts))
     columns = np.arange(densities)[:, None]
-    return Graph(offsets_of(counts), arcs, nodes[:, 1].astype(np.int32), columns, targets[-1:], len(nodes) - 1)
+    return Graph(
+        offsets_of(counts), arcs, nodes[:, 1].astype(np.int32), columns, targets[-1:], len(nodes) - 1
+    )
 
 
 def as_kaldi_text(lattice: Lattice, word_ids: dict[str, int]) -> str:
     ids = [0, *(word_ids[word.plain] for word in lattice.symbols[1:])]
-    rows = zip(lattice.src, lattice.dst, lattice.labels, -lattice.scores["lm"], -lattice.scores["acoustic"], strict=True)
+    rows = zip(
+        lattice.src,
+        lattice.dst,
+        lattice.labels,
+        -lattice.scores["lm"],
+        -lattice.scores["acoustic"],
+        strict=True,
+    )
     arcs = "".join(f"{src} {dst} {ids[label]} {lm},{acoustic},\n" for src, dst, label, lm, acoustic in rows)
     return f"{lattice.id}\n{arcs}{len(lattice.times) - 1}\n\n"

@@ -28,8 +28,10 @@ def main(folder: Path, graph: Path, out: Path) -> None:
     out.mkdir(exist_ok=True)
     for id, likelihoods in kaldiio.load_ark(str(folder / "likes.ark")):
         queries = [Query(likelihoods)]
-        (trellis,) = search_all(engine, space, None, queries, beams, lambda _, found: found, Workers(), partial=True)
-        word_lattice(trellis, words, beams.lattice_beam, id).save(out / f"{id}.npz")
+        (trellis,) = search_all(
+            engine, space, None, queries, beams, lambda _, found: found, Workers(), partial=True
+        )
+        word_lattice(trellis, words, id).save(out / f"{id}.npz")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from bridge.corpus.reading import read_corpus as read_corpus
     from bridge.corpus.utterance import Corpus as Corpus
     from bridge.corpus.utterance import Utterance as Utterance
+    from bridge.demo.run import run_demo as run_demo
+    from bridge.doctor import diagnose as diagnose
     from bridge.evaluation.errors import score as score
     from bridge.lattice.lattice import Lattice as Lattice
     from bridge.recognition.aligner import Aligner as Aligner
@@ -46,6 +48,8 @@ _HOMES = {
     "StreamSettings": "bridge.training.settings",
     "train": "bridge.training.train",
     "train_into": "bridge.training.train",
+    "diagnose": "bridge.doctor",
+    "run_demo": "bridge.demo.run",
     "InputError": "lexicons",
 }
 

@@ -93,7 +93,7 @@ class NgramModel:
         return found
 
     def _history_states(self) -> tuple[list[NDArray[np.int64]], int]:
-        """From order 0 up, the state of each n-gram that some longer one extends (else -1); and their count."""
+        """From order 0 up, the state of each n-gram that a longer one extends (else -1); and their count."""
         states, count = [np.ones(1, np.int64)], 2  # state 0 is the start, 1 the empty history
         for order, keys in enumerate(self._keys, 1):
             state = np.full(len(keys), -1)

@@ -84,11 +84,14 @@ class PhoneTying:
         Returns the distinct rows of classes, and each central phone's row.
         """
         asked = [
-            self._reaching(tree, answered) & (tree.splits[:, 0] == self.tying.left + self.tying.right)[:, None]
+            self._reaching(tree, answered)
+            & (tree.splits[:, 0] == self.tying.left + self.tying.right)[:, None]
             for tree, answered in zip(self.tying.trees, self._answers, strict=True)
         ]
         return distinct_rows(
-            np.array([self._classes([splits[:, phone] for splits in asked]) for phone in range(len(self.bases))])
+            np.array(
+                [self._classes([splits[:, phone] for splits in asked]) for phone in range(len(self.bases))]
+            )
         )
 
     def _classes(self, chosen: list[Bools]) -> Ints:
@@ -107,5 +110,7 @@ class PhoneTying:
         for split, (position, question, *children) in enumerate(tree.splits.tolist()):
             for answer, child in enumerate(children):
                 if child >= 0:
-                    reaching[child] = reaching[split] & ((answered[question] == answer) | (position != self.tying.left))
+                    reaching[child] = reaching[split] & (
+                        (answered[question] == answer) | (position != self.tying.left)
+                    )
         return reaching

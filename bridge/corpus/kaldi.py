@@ -55,12 +55,12 @@ def read_kaldi(folder: Path, allow_commands: bool) -> Corpus:
     corpus, no_text = CorpusBuilder(), f"it has no line in {folder / 'text'}"
     for id, (name, start, end) in segments.items():
         try:
-            duration = (recording(name).audio.duration if end == -1 else end) - start
+            opened = recording(name)
         except UtteranceError as error:
             corpus.fail(id, error, texts.get(id))
             continue
-        speaker = speakers.get(id) or id
-        corpus.add(Utterance(id, speaker, recording(name), start, duration, texts.get(id), no_text))
+        duration = (opened.audio.duration if end == -1 else end) - start
+        corpus.add(Utterance(id, speakers.get(id) or id, opened, start, duration, texts.get(id), no_text))
     for id in texts.keys() - segments.keys():
         corpus.fail(id, f"it has a transcript in {folder} but no audio", texts[id])
     return corpus.build()

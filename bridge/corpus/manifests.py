@@ -61,7 +61,7 @@ def read_manifests(paths: list[Path], allow_commands: bool) -> Corpus:
 
 
 def from_manifests(items: Iterable[Any], refused: Iterable[Any] = ()) -> Corpus:
-    """From any mixture of Lhotse's cuts, recordings and supervisions. The audio of `refused` is never read."""
+    """From Lhotse's cuts, recordings and supervisions. The audio of `refused` is never read."""
     corpus = CorpusBuilder()
     refused = list(refused)
     refused_ids, items = {item.id for item in refused}, [*items, *refused]

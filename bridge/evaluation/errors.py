@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import kaldialign
 import numpy as np
 
+from bridge.evaluation.edits import count_edits
 from bridge.evaluation.transcripts import TranscriptsLike, read_transcripts
 from lexicons import InputError
 from lexicons.lexicon import comparable, tokenize
@@ -88,8 +88,8 @@ def score(
 
     utterances, speakers = {}, dict.fromkeys(sorted(set(references.speakers.values())), Errors())
     for id, text in sorted(references.texts.items()):
-        counts = kaldialign.edit_distance(words(text), words(hypotheses.get(id, "")), sclite_mode=True)
-        utterances[id] = Errors(counts["ref_len"], counts["sub"], counts["del"], counts["ins"])
+        expected = words(text)
+        utterances[id] = Errors(len(expected), *count_edits(expected, words(hypotheses.get(id, ""))))
         if id in references.speakers:
             speakers[references.speakers[id]] += utterances[id]
     total = sum(utterances.values(), Errors())

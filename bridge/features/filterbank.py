@@ -19,7 +19,8 @@ _FRAMES_AT_ONCE = 256  # so that the spectra stay in the processor's cache
 
 def band_edges(sampling_rate: int) -> Floats:
     """In mels: band b rises from edge b, peaks at edge b + 1 and ends at edge b + 2."""
-    return np.linspace(*_mel(np.array([LOWEST_HZ, sampling_rate / 2])), BANDS + 2)
+    low, high = _mel(np.array([LOWEST_HZ, sampling_rate / 2]))
+    return np.linspace(low, high, BANDS + 2)
 
 
 def hertz(mels: Floats) -> Floats:

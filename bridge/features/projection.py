@@ -10,7 +10,7 @@ _FRAMES_AT_ONCE = 2048
 
 
 def splice(features: Floats, bounds: Ints, frames: Ints, context: int) -> Floats:
-    """These frames with `context` neighbours on either side. At the `bounds` of an utterance, frames repeat."""
+    """These frames with `context` neighbours on either side. At utterance `bounds`, frames repeat."""
     utterances = np.searchsorted(bounds, frames, side="right")[:, None]
     rows = np.clip(
         frames[:, None] + np.arange(-context, context + 1), bounds[utterances - 1], bounds[utterances] - 1

@@ -16,7 +16,17 @@ import numpy as np
 from bridge.acoustic.tying import PhoneTying
 from bridge.graph.network import ARC, JUMP, NONE, Network, set_arc
 from bridge.runtime.arrays import Bools, Floats, Ints, Records, distinct_rows
-from bridge.runtime.jit import add_costs, grown, hot_kernel, intern, kernel, mix, new_index, sort_order
+from bridge.runtime.jit import (
+    add_costs,
+    grown,
+    hot_kernel,
+    intern,
+    kernel,
+    mix,
+    new_index,
+    sort_order,
+    wide,
+)
 from lexicons import InputError
 
 _STATE = np.dtype([("state", "i8"), ("behind", "i8"), ("promise", "i8"), ("charged", "f8")])
@@ -39,8 +49,12 @@ class Contexts(NamedTuple):
         partitions = np.tile(np.arange(len(right)), (len(own), 1))
         partitions[:, -1:] = len(right) + own[:, None]
         classes = np.concatenate([right, farthest])
-        blocks, block_of = distinct_rows(np.column_stack([np.indices(classes.shape)[0].ravel(), classes.ravel()]))
-        outside, set_of = distinct_rows(np.vstack([classes[blocks[:, 0]] != blocks[:, 1:], np.zeros(len(own), bool)]))
+        blocks, block_of = distinct_rows(
+            np.column_stack([np.indices(classes.shape)[0].ravel(), classes.ravel()])
+        )
+        outside, set_of = distinct_rows(
+            np.vstack([classes[blocks[:, 0]] != blocks[:, 1:], np.zeros(len(own), bool)])
+        )
         bits = max(outside.shape).bit_length()
         if bits * max(phones.tying.left, phones.tying.right) > 62:
             raise InputError(f"with so many phones, context is limited to {62 // bits} on each side")
@@ -139,7 +153,11 @@ def _longer_futures(
             if step["label"] == NONE:
                 continue
             if step["label"] == JUMP:
-                first, stop, jump_cost = phones.offsets[step["dst"]], phones.offsets[step["dst"] + 1], step["cost"]
+                first, stop, jump_cost = (
+                    phones.offsets[step["dst"]],
+                    phones.offsets[step["dst"] + 1],
+                    step["cost"],
+                )
             for arc in phones.arcs[first:stop]:
                 for path in closures.arcs[closures.offsets[arc["dst"]] : closures.offsets[arc["dst"] + 1]]:
                     if not _reads_phones(phones, path["dst"]):
@@ -209,12 +227,12 @@ def _expand(
         for lead in closures.arcs[first : closures.offsets[state + 1] if number < end else first + 1]:
             for arc in phones.arcs[phones.offsets[lead["dst"]] : phones.offsets[lead["dst"] + 1]]:
                 jumps = arc["label"] == JUMP
-                phone = np.int64(phones.arcs[phones.offsets[arc["dst"]]]["label"] if jumps else arc["label"])
+                phone = wide(phones.arcs[phones.offsets[arc["dst"]]]["label"] if jumps else arc["label"])
                 if phone == NONE or not allowed[phone]:
                     continue
                 remembered = behind if jumps else _remembered(contexts, behind, phone)
                 for path in closures.arcs[closures.offsets[arc["dst"]] : closures.offsets[arc["dst"] + 1]]:
-                    target = np.int64(path["dst"])
+                    target = wide(path["dst"])
                     if jumps:
                         promises[0], costs[0], found = promise, 0.0, 1
                     elif _reads_phones(phones, target):

@@ -108,7 +108,9 @@ def _prefix_trees(
             # State tail + n precedes the word's phone n.
             tail = intern(tails, entry * size + targets[first], states)
             sources[count] = state
-            set_arc(arcs[count], tail + depth, JUMP, NONE, NONE, total - charged, lm[first], words.cost[entry])
+            set_arc(
+                arcs[count], tail + depth, JUMP, NONE, NONE, total - charged, lm[first], words.cost[entry]
+            )
             count, first = count + 1, last
             if tail < states:
                 continue

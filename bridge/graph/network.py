@@ -64,7 +64,8 @@ class Graph:
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Any]) -> "Graph":
-        return cls(**(arrays | {"end": int(arrays["end"])}))
+        fields: dict[str, Any] = arrays | {"end": int(arrays["end"])}
+        return cls(**fields)
 
     def arcs_from(self, nodes: Ints) -> tuple[Ints, Ints]:
         """The arcs that leave these nodes, and how many leave each."""

@@ -13,7 +13,17 @@ from bridge.acoustic.topology import EXIT
 from bridge.acoustic.tying import PhoneTying, Tying
 from bridge.graph.network import ARC, JUMP, NONE, Graph, Network, set_arc
 from bridge.runtime.arrays import Bools, Floats, Ints, Records, distinct_rows, offsets_of, ranges
-from bridge.runtime.jit import add_costs, grown, hot_kernel, intern, kernel, mix, new_index, sort_order
+from bridge.runtime.jit import (
+    add_costs,
+    grown,
+    hot_kernel,
+    intern,
+    kernel,
+    mix,
+    new_index,
+    sort_order,
+    wide,
+)
 
 _COST_STEPS = 65536.0  # costs are rounded, so that equal futures are not told apart by rounding noise
 
@@ -80,7 +90,7 @@ def _word_ends_first(network: Network, boundary: Bools) -> Ints:
             order[count] = stack.pop()
             count += 1
             continue
-        following = np.int64(network.arcs[next_arc[state]]["dst"])
+        following = wide(network.arcs[next_arc[state]]["dst"])
         next_arc[state] += 1
         if not seen[following]:
             seen[following] = True
@@ -92,10 +102,10 @@ def _word_ends_first(network: Network, boundary: Bools) -> Ints:
 def _fingerprint(column: int, arcs: Records, node: int) -> int:
     key = mix(0, column)
     for arc in arcs:
-        key = mix(mix(key, np.int64(arc["dst"] if arc["dst"] != node else 1 << 40)), np.int64(arc["label"]))
-        key = mix(mix(key, np.int64(arc["word"])), np.int64(arc["phone"]))
+        key = mix(mix(key, wide(arc["dst"] if arc["dst"] != node else 1 << 40)), wide(arc["label"]))
+        key = mix(mix(key, wide(arc["word"])), wide(arc["phone"]))
         for cost in (arc["cost"], arc["lm"], arc["pronunciation"]):
-            key = mix(key, np.int64(np.rint(cost * _COST_STEPS)))
+            key = mix(key, wide(np.rint(cost * _COST_STEPS)))
     return key
 
 
@@ -224,7 +234,7 @@ def _leave(arcs: Records, arc: Records, onward: Records, label: int, charged: fl
     """Write the arcs that leave a unit: to the null node after a word, or straight into the next units."""
     cost, lm, variant = arc["cost"] - charged, np.float64(arc["lm"]), np.float64(arc["pronunciation"])
     if arc["word"] != NONE:
-        set_arc(arcs[0], ~np.int64(arc["dst"]), label, np.int64(arc["word"]), NONE, cost, lm, variant)
+        set_arc(arcs[0], ~wide(arc["dst"]), label, wide(arc["word"]), NONE, cost, lm, variant)
         return 1
     for n, entry in enumerate(onward):
         arcs[n] = entry

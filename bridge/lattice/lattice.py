@@ -89,6 +89,11 @@ class Lattice:
                 total += weight * self.scores[name].astype(float)
         return total
 
+    def best_words(self, **weights: float) -> list[str]:
+        """As `best(...).words`, without the cost of confidences."""
+        path = paths.best_arcs(self.src, self.dst, -self.total(**weights), len(self.times))
+        return [self.symbols[label].plain for label in self.labels[path].tolist() if label]
+
     def best(self, **weights: float) -> Hypothesis:
         total = self.total(**weights)
         path = paths.best_arcs(self.src, self.dst, -total, len(self.times))

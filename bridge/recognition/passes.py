@@ -48,7 +48,7 @@ class Passes:
         model = self._model
         narrow = sum(u.recording.audio.sampling_rate < model.sampling_rate for u in corpus)
         if narrow:
-            message = "%d utterances are sampled below the model's %d Hz; a model trained at their rate would do better"
+            message = "%d utterances are sampled below the model's %d Hz, which costs accuracy"
             logger.warning(message, narrow, model.sampling_rate)
         yield from corpus.failures
         sources, projections = [s.source for s in model.streams], [s.projection for s in model.streams]
@@ -80,7 +80,9 @@ class Passes:
 
         def occupancy(_: int, trellis: Trellis | None) -> Occupancy | None:
             advance(1)
-            return trellis and trellis.occupancy(trellis.posteriors())
+            if trellis is None:
+                return None
+            return trellis.occupancy(trellis.posteriors())
 
         for beams in self._adaptation:
             found = search_all(

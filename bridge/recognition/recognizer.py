@@ -42,7 +42,7 @@ class Recognizer:
         jobs: int | None = None,
     ) -> None:
         searcher = open_engine(engine, device)
-        self.model, self._beams, self._jobs = as_model(model), beams, jobs
+        self.model, self._jobs = as_model(model), jobs
         if self.model.spelled and not isinstance(lm, NgramModel):
             lm = NgramModel.read(lm)
         self.lexicon = self.model.lexicon_for(lexicon, lm.vocabulary if isinstance(lm, NgramModel) else ())
@@ -73,8 +73,6 @@ class Recognizer:
             if trellis is None:
                 return Failure(utterance.id, "no path through the language model fits its audio")
             partial = trellis.space is not space
-            return use(
-                utterance, word_lattice(trellis, self._words, self._beams.lattice_beam, utterance.id, partial)
-            )
+            return use(utterance, word_lattice(trellis, self._words, utterance.id, partial))
 
         return self._passes.run(read_corpus(corpus), lambda _: self.space, finish, "Decoding", self._jobs)

@@ -103,7 +103,7 @@ def _tiers(alignment: Alignment) -> dict[str, list[Interval]]:
 
 
 def _write_textgrid(folder: Path, pairs: list[tuple[Utterance, dict[str, list[Interval]]]]) -> None:
-    """One recording's. Each speaker has tiers of their own, and further ones where they overlap themselves."""
+    """One recording's. Each speaker has their own tiers, and more where their utterances overlap."""
     recording, several = pairs[0][0].recording, len({utterance.speaker for utterance, _ in pairs}) > 1
     grid: dict[str, list[Interval]] = defaultdict(list)
     for utterance, tiers in sorted(

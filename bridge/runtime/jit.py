@@ -40,6 +40,9 @@ def hot_kernel(function: F) -> F:
 
 # Numba tests a signed index for wrap-around on every use.
 unsigned: Callable[[Any], Any] = numba.uint64
+# NumPy's casts, typed as the Python numbers that they stand for inside kernels.
+wide = cast(Callable[[Any], int], np.int64)
+single = cast(Callable[[Any], float], np.float32)
 
 
 @kernel
@@ -67,15 +70,15 @@ def mix(fingerprint: int, value: int) -> int:
     Fingerprints stand for their sequences as dictionary keys: among ten million, the odds that
     any two collide are three in a million.
     """
-    bits = (unsigned(fingerprint) ^ unsigned(np.int64(value))) + unsigned(0x9E3779B97F4A7C15)
+    bits = (unsigned(fingerprint) ^ unsigned(wide(value))) + unsigned(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> unsigned(30))) * unsigned(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> unsigned(27))) * unsigned(0x94D049BB133111EB)
-    return np.int64(bits ^ (bits >> unsigned(31)))  # type: ignore[return-value]
+    return wide(bits ^ (bits >> unsigned(31)))
 
 
 @kernel
 def new_index() -> dict[int, int]:
-    return numba.typed.Dict.empty(numba.int64, numba.int64)  # type: ignore[no-any-return]
+    return numba.typed.Dict.empty(numba.int64, numba.int64)
 
 
 @kernel

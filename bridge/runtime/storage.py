@@ -76,7 +76,7 @@ def open_archive(path: Path, kind: str, version: int) -> Iterator[tuple[Any, Map
     """The content and arrays of an archive. Whatever the block finds amiss is reported as damage."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            header = msgspec.json.decode(arrays.zip.read(_HEADER))
+            header = msgspec.json.decode(bytes(arrays[_HEADER]))
             if header["format"] != kind:
                 raise InputError.at(path, None, f"this is a {header['format']}, not a {kind}")
             if header["version"] > version:

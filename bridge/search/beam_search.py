@@ -13,7 +13,7 @@ from bridge.acoustic.densities import Densities, put_frame, score_column
 from bridge.graph.network import NONE
 from bridge.runtime import lanes
 from bridge.runtime.arrays import Floats, Ints, Records
-from bridge.runtime.jit import hot_kernel, unsigned
+from bridge.runtime.jit import hot_kernel, single, unsigned, wide
 
 STEP = np.dtype([("dst", "u4"), ("column", "i4"), ("cost", "f4")])
 TOKEN = np.dtype([("node", "u4"), ("cost", "f4")])
@@ -22,8 +22,8 @@ NO_TOKEN = 0xFFFFFFFF
 BINS = 256
 SPREAD_SLACK = 4
 
-_BEAM_SLACK = np.float32(0.5)  # as in Kaldi, the next frame's beam exceeds the one that max_active forced
-_INFINITY = np.float32(np.inf)
+_BEAM_SLACK = single(0.5)  # as in Kaldi, the next frame's beam exceeds the one that max_active forced
+_INFINITY = single(np.inf)
 
 
 class Steps(NamedTuple):
@@ -110,7 +110,7 @@ def advance(
             cutoff = _INFINITY
         newest = first
         while newest < tokens:  # each round reaches null nodes from the tokens of the round before
-            count = _spread(graph, work, newest, tokens, 1, cutoff, np.float32(0))
+            count = _spread(graph, work, newest, tokens, 1, cutoff, single(0))
             for n in range(count):
                 link = work.pending[n]
                 link["dst"] = graph.steps[link["step"]]["dst"]
@@ -134,7 +134,7 @@ def _cutoff(tokens: Records, limits: Limits, histogram: Ints) -> tuple[float, fl
         best, worst = min(best, token["cost"]), max(worst, token["cost"])
     if len(tokens) <= limits.min_active:
         return best, _INFINITY, _INFINITY
-    beam, within = np.float32(limits.beam), 0
+    beam, within = single(limits.beam), 0
     for token in tokens:
         within += token["cost"] <= best + beam
     if limits.min_active <= within <= limits.max_active:
@@ -142,15 +142,15 @@ def _cutoff(tokens: Records, limits: Limits, histogram: Ints) -> tuple[float, fl
     wanted, span = (
         (limits.max_active, beam) if within > limits.max_active else (limits.min_active, worst - best)
     )
-    span = max(min(span, worst - best), np.float32(1e-3))
+    span = max(min(span, worst - best), single(1e-3))
     for slot in range(BINS + 1):
         histogram[slot] = 0
     for token in tokens:
-        histogram[unsigned(min((token["cost"] - best) * (np.float32(BINS) / span), np.float32(BINS)))] += 1
+        histogram[unsigned(min((token["cost"] - best) * (single(BINS) / span), single(BINS)))] += 1
     slots = 0
     while wanted > 0:
         wanted, slots = wanted - histogram[slots], slots + 1
-    beam = np.float32(span * slots / BINS)
+    beam = single(span * slots / BINS)
     return best, best + beam, beam + _BEAM_SLACK
 
 
@@ -176,7 +176,7 @@ def _spread(
             link["src"], link["step"], link["cost"] = number, step + ahead, cost
             ahead += unsigned(1)
         count += steps
-    return np.int64(count)  # type: ignore[return-value]
+    return wide(count)
 
 
 @hot_kernel
@@ -188,7 +188,7 @@ def _emit(graph: Steps, scores: Scores, pending: Records, time: int) -> float:
             put_frame(scores.block, lane, scores.frames[time + lane])
         for column in range(len(scores.ready)):
             scores.ready[column] = 0
-    lowest, scale, done = _INFINITY, np.float32(scores.scale), 0
+    lowest, scale, done = _INFINITY, single(scores.scale), 0
     while done < len(pending):
         while done < len(pending):  # kept free of calls, so that its values stay in registers
             link = pending[unsigned(done)]
@@ -216,14 +216,14 @@ def _fill_column(scores: Scores, column: int) -> None:
 def _recombine(work: Workspace, count: int, cutoff: float, tokens: int, links: int) -> tuple[int, int]:
     """Record the pending links within the cutoff, making one token for each node that they reach."""
     first_token, first_link = tokens, links
-    cutoff = min(cutoff, np.float32(3e38))  # an impossible link is never kept
+    cutoff = min(cutoff, single(3e38))  # an impossible link is never kept
     for n in range(count):
         work.links[unsigned(links)] = work.pending[n]
         links += work.pending[n]["cost"] <= cutoff
     for link in work.links[first_link:links]:
         node = link["dst"]
         work.tokens[unsigned(tokens)]["cost"] = _INFINITY  # ready in case this link makes it
-        number = min(np.int64(work.token_of[node]), tokens)
+        number = min(wide(work.token_of[node]), tokens)
         tokens += number == tokens
         token = work.tokens[unsigned(number)]
         token["node"], token["cost"] = node, min(token["cost"], link["cost"])

@@ -1,6 +1,7 @@
 """The k2 engine: densities scored by torch and batches searched by k2, both on one device."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -60,25 +61,7 @@ class K2Engine:
             max_active_states=beams.max_active,
             frame_idx_name="frame",
         )
-        owners = lattices.arcs.row_ids(1).long()[lattices.arcs.row_ids(2).long()]
-        emissions = likelihoods[
-            owners,
-            lattices.frame.long().clamp(max=likelihoods.shape[1] - 1),
-            (lattices.labels.long() - 1).clamp(min=0),
-        ]
-        arcs, owners, rows, frames, emissions = (
-            tensor.cpu().numpy()
-            for tensor in (lattices.arcs.values(), owners, lattices.row, lattices.frame, emissions)
-        )
-        bounds = np.searchsorted(owners, np.arange(len(queries) + 1))
-        results: list[Trellis | None] = []
-        for graph, first, stop in zip(graphs, bounds, bounds[1:], strict=False):
-            own = first + np.flatnonzero(arcs[first:stop, 2] != -1)
-            ended = 0 < len(own) < stop - first
-            results.append(
-                graph.trellis(*arcs[own, :2].T, rows[own], frames[own], emissions[own]) if ended else None
-            )
-        return results
+        return _trellises(lattices, graphs, likelihoods)
 
     def _scorer(self, space: SearchSpace, densities: Densities | None) -> Callable[[Floats], torch.Tensor]:
         if densities is None:
@@ -102,3 +85,17 @@ class K2Engine:
         for fsa in fsas:
             fsa.row = torch.arange(fsa.num_arcs, dtype=torch.int32)
         return self._k2.arc_sort(self._k2.create_fsa_vec(fsas)).to(self._device)
+
+
+def _trellises(lattices: Any, graphs: list[K2Graph], likelihoods: torch.Tensor) -> list[Trellis | None]:
+    utterances = lattices.arcs.row_ids(1).long()[lattices.arcs.row_ids(2).long()]
+    kept = lattices.labels != -1  # k2's own final arcs
+    utterances, frames = utterances[kept], lattices.frame[kept]
+    emissions = likelihoods[utterances, frames.long(), lattices.labels[kept].long() - 1]
+    states = lattices.arcs.values()[kept]
+    columns = [t.cpu().numpy() for t in (states[:, 0], states[:, 1], lattices.row[kept], frames, emissions)]
+    bounds = np.searchsorted(utterances.cpu().numpy(), np.arange(len(graphs) + 1))
+    return [
+        graph.trellis(*(column[first:stop] for column in columns)) if stop > first else None
+        for graph, (first, stop) in zip(graphs, pairwise(bounds), strict=True)
+    ]

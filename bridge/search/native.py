@@ -123,7 +123,7 @@ def _scores(
     # An odd number of cache lines to a row, or a column's values would all compete for one cache set.
     row = (-(-len(columns) // 16) | 1) * 16
     table = buffers.get("table", lanes.WIDTH * row, np.float32).reshape(lanes.WIDTH, row)
-    frames, ready = np.require(frames, np.float32, "CW"), np.ones(len(columns), np.uint8)
+    frames, ready = np.require(frames, np.float32, ["C", "W"]), np.ones(len(columns), np.uint8)
     return kernels.Scores(
         frames, densities is None, 1 / space.lm_weight, packed, columns, *packed.scratch(), table, ready
     )

@@ -65,7 +65,7 @@ class Trellis:
         graph = self.space.graph
         columns = np.full(len(self.times), NONE)
         columns[self.dst] = graph.node_columns[self.arcs["dst"]]
-        weights = np.bincount(self.dst, posteriors, len(self.times))
+        weights = np.bincount(self.dst, posteriors, len(self.times)).astype(np.float32)
         tokens = np.flatnonzero((columns != NONE) & (weights > least))
         return Occupancy(self.times[tokens] - 1, graph.columns[columns[tokens]], weights[tokens])
 

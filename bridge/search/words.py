@@ -1,7 +1,7 @@
 """From a trellis to a word lattice, for either engine.
 
 The lattice has a node wherever a word's mark is passed, and between two nodes the best alignment of
-each word. It holds every string of words within the beam, with its best boundaries and exact cost.
+each word. It holds every string of words in the trellis, with its best boundaries and exact cost.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,6 @@ import numpy as np
 
 from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.graph.network import NONE, PAUSE
-from bridge.lattice import paths
 from bridge.lattice.lattice import Lattice
 from bridge.lattice.thinning import useful_arcs
 from bridge.runtime.arrays import Floats, Ints, Records, offsets_of
@@ -18,36 +17,29 @@ from bridge.runtime.jit import grown, kernel
 from bridge.search.trellis import Trellis
 from lexicons import Word
 
-# A stretch from the token where a word began: the cost from the start of the utterance to its
-# two ends, and its own scores.
+# The best way to a token from one where a word began.
 _STRETCH = np.dtype(
-    [("origin", "i4"), ("token", "i4"), ("word", "i4"), ("before", "f8"), ("cost", "f8")]
+    [("origin", "i4"), ("token", "i4"), ("word", "i4"), ("cost", "f8")]
     + [(column, "f8") for column in ("acoustic", "lm", "pronunciation")],
     align=True,
 )
 
 
-def word_lattice(
-    trellis: Trellis, words: Sequence[Word], beam: float, id: str, partial: bool = False
-) -> Lattice:
+def word_lattice(trellis: Trellis, words: Sequence[Word], id: str, partial: bool = False) -> Lattice:
     """`words` has the word that each of the graph's marks stands for, silence first."""
-    costs, tokens = trellis.costs(), len(trellis.times)
-    _, to_end = paths.distances(trellis.src, trellis.dst, costs, tokens, False)
-    by_target = np.argsort(trellis.dst, kind="stable")
+    tokens, by_target = len(trellis.times), np.argsort(trellis.dst, kind="stable")
     bounds = offsets_of(np.bincount(trellis.dst, minlength=tokens))
-    limits = to_end[0] + beam + 1e-6 - to_end
-    found = _collapse(bounds, by_target, trellis.src, trellis.arcs, trellis.acoustic, costs, limits)
+    found = _collapse(bounds, by_target, trellis.src, trellis.arcs, trellis.acoustic, trellis.costs())
 
-    marks, labels = np.unique(np.append(PAUSE, found["word"]), return_inverse=True)
+    marks, of_stretch = np.unique(np.append(PAUSE, found["word"]), return_inverse=True)
     symbols: dict[Word, int] = {}  # a word's pronunciations share its label
-    labels = np.array([symbols.setdefault(words[mark], len(symbols)) for mark in marks.tolist()], np.int32)[
-        labels[1:]
-    ]
+    of_mark = np.array([symbols.setdefault(words[mark], len(symbols)) for mark in marks.tolist()], np.int32)
+    labels = of_mark[of_stretch[1:]]
     order = np.lexsort((found["cost"], found["token"], labels, found["origin"]))
     keys = np.stack([found["origin"], found["token"], labels])[:, order]
     cheapest = np.append(True, (keys[:, 1:] != keys[:, :-1]).any(axis=0))
     order, (src, dst, labels) = order[cheapest], np.ascontiguousarray(keys[:, cheapest])
-    kept = useful_arcs(src, dst, labels, (found["cost"] - found["before"])[order], tokens)
+    kept = useful_arcs(src, dst, labels, found["cost"][order], tokens)
     found, src, dst, labels = found.take(order[kept]), src[kept], dst[kept], labels[kept]
     scores = {name: found[name].astype(np.float32) for name in ("acoustic", "lm", "pronunciation")}
     scores["words"] = (labels > 0).astype(np.float32)
@@ -58,33 +50,26 @@ def word_lattice(
 
 @kernel
 def _collapse(
-    bounds: Ints, by_target: Ints, src: Ints, arcs: Records, acoustic: Floats, costs: Floats, limits: Floats
+    bounds: Ints, by_target: Ints, src: Ints, arcs: Records, acoustic: Floats, costs: Floats
 ) -> Records:
     """Carry forward, for each token, its best stretch from each origin. A word's mark completes them."""
-    tokens = len(limits)
+    tokens = len(bounds) - 1
     stretches, count, firsts = np.zeros(1, _STRETCH), 1, np.ones(tokens + 1, np.int64)
     words, word_count = np.empty(0, _STRETCH), 0
     latest = np.zeros(tokens, np.int64)  # the last stretch made from each origin
     firsts[0] = 0
     for token in range(1, tokens):
-        arrival = np.inf
+        words_before = word_count
         for link in by_target[bounds[token] : bounds[token + 1]]:
             arc, first, stop = arcs[link], firsts[src[link]], firsts[src[link] + 1]
-            # The graphs of other toolkits do not mark the end of the last word.
-            word = max(arc["word"], PAUSE) if token == tokens - 1 else arc["word"]
             if count + stop - first >= len(stretches) or word_count + stop - first > len(words):
-                stretches, words = (
-                    grown(stretches, count + stop - first + 1),
-                    grown(words, word_count + stop - first),
-                )
+                stretches = grown(stretches, count + stop - first + 1)
+                words = grown(words, word_count + stop - first)
             for index in range(first, stop):
                 old = stretches[index]
                 cost, rival = old["cost"] + costs[link], latest[old["origin"]]
-                if cost > limits[token]:
-                    continue
-                if word != NONE:
-                    new, arrival = words[word_count], min(arrival, cost)
-                    word_count += 1
+                if arc["word"] != NONE:
+                    new, word_count = words[word_count], word_count + 1
                 elif rival < firsts[token]:
                     new, latest[old["origin"]] = stretches[count], count
                     count += 1
@@ -92,12 +77,17 @@ def _collapse(
                     new = stretches[rival]
                 else:
                     continue
-                new["origin"], new["token"], new["word"], new["cost"] = old["origin"], token, word, cost
+                new["origin"], new["token"], new["word"], new["cost"] = (
+                    old["origin"],
+                    token,
+                    arc["word"],
+                    cost,
+                )
                 new["acoustic"], new["lm"] = old["acoustic"] + acoustic[link], old["lm"] - arc["lm"]
-                new["before"], new["pronunciation"] = old["before"], old["pronunciation"] - arc["pronunciation"]
-        if arrival < np.inf:
+                new["pronunciation"] = old["pronunciation"] - arc["pronunciation"]
+        if word_count > words_before:
             new, count = stretches[count], count + 1
-            new["origin"], new["before"], new["cost"] = token, arrival, arrival
-            new["acoustic"] = new["lm"] = new["pronunciation"] = 0.0
+            new["origin"] = token
+            new["cost"] = new["acoustic"] = new["lm"] = new["pronunciation"] = 0.0
         firsts[token + 1] = count
     return words[:word_count]

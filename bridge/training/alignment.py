@@ -70,7 +70,7 @@ def compile_graph(shard: Shard, compiler: GraphCompiler) -> None:
 
 
 def align_evenly(shard: Shard, compiler: GraphCompiler) -> None:
-    """The flat start: each word's first pronunciation, silence at the edges, and equal time for all states."""
+    """The flat start: first pronunciations, silence at the edges, and equal time for all states."""
     lexicon, tying = compiler.lexicon, compiler.phones
     numbers = {phone: number for number, phone in enumerate(lexicon.phones)}
     parts = []

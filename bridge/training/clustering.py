@@ -9,7 +9,7 @@ import numpy as np
 
 from bridge.acoustic.gmm import moments
 from bridge.acoustic.tree import BASE, Question, Tree, answers, value_of
-from bridge.runtime.arrays import Bools, Floats, Ints, distinct_rows
+from bridge.runtime.arrays import Bools, Floats, Ints, distinct_rows, offsets_of
 from bridge.runtime.jit import sum_groups
 from lexicons import SILENCE, Phone
 
@@ -108,12 +108,13 @@ def grow_tree(
     splittable: Bools,
     leaves: int,
 ) -> Tree:
-    """Split the roots that are `splittable` until there are that many leaves, or no split is worth its parameters.
+    """Split the `splittable` roots into that many leaves, or until no split is worth its parameters.
 
     `windows`, `roots` and `statistics` have a row for each context that was seen.
     """
     answered, likelihood = answers(questions, phones), _Likelihood(statistics)
-    tree_roots, splits = np.zeros(len(splittable), np.int64), []
+    tree_roots = np.zeros(len(splittable), np.int64)
+    splits: list[Ints] = []
     ends: list[tuple[Ints, int]] = []  # the places that refer to a leaf
     candidates: list[tuple[float, int, int, int, Ints, tuple[Ints, int]]] = []
     serial = count()
@@ -126,11 +127,12 @@ def grow_tree(
         else:
             ends.append(place)
 
-    by_root = np.split(
-        np.argsort(roots, kind="stable"), np.cumsum(np.bincount(roots, minlength=len(splittable)))[:-1]
+    by_root, bounds = (
+        np.argsort(roots, kind="stable"),
+        offsets_of(np.bincount(roots, minlength=len(splittable))),
     )
-    for root, rows in enumerate(by_root):
-        consider(rows if splittable[root] else rows[:0], (tree_roots, root))
+    for root, may_split in enumerate(splittable):
+        consider(by_root[bounds[root] : bounds[root + int(may_split)]], (tree_roots, root))
     while candidates and len(tree_roots) + len(splits) < leaves:
         _, _, position, question, rows, (parent, slot) = heapq.heappop(candidates)
         parent[slot] = len(splits)

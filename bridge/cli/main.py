@@ -1,0 +1,169 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` and `score` start at once."""
+
+import json
+import logging
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+import bridge
+from bridge.cli import reports
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path)
+SOME_FAILED, COULD_NOT_START = 1, 2
+
+
+def _options(*options: Callable[[F], F]) -> Callable[[F], F]:
+    def apply(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+corpus_options = _options(
+    click.option("--lexicon", type=PATH, help="A pronouncing dictionary."),
+    click.option("--jobs", type=click.IntRange(min=1), help="Threads.  [default: one per core]"),
+    click.option(
+        "--allow-commands", is_flag=True, help="Run the commands and fetch the URLs that CORPUS names."
+    ),
+)
+overwrite_option = click.option("--overwrite", is_flag=True, help="Write into a folder that is not empty.")
+engine_options = _options(
+    click.option("--engine", help="native or k2.  [default: native]"),
+    click.option("--device", help="For k2: cpu, cuda or cuda:N.  [default: cpu]"),
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    """Defaults belong to the Python API alone, so the two cannot disagree."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _finish(verb: str, outcome: Any, out: Path) -> None:
+    click.echo(reports.outcome(verb, outcome, out))
+    sys.exit(SOME_FAILED if outcome.failures else 0)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="prosody-bridge")
+def cli() -> None:
+    """Train, decode, align and score speech.
+
+    CORPUS is Lhotse manifests, a Kaldi data directory, or a folder of audio with .txt, .lab or
+    .TextGrid transcripts beside it. The exit status is 0 if every utterance succeeded, 1 if some
+    failed, and 2 if nothing could start.
+    """
+
+
+@cli.command()
+@click.argument("corpus", type=PATH)
+@corpus_options
+@json_option
+def check(corpus: Path, allow_commands: bool, as_json: bool, **options: Any) -> None:
+    """Report a corpus's size, unreadable files and unknown words."""
+    report = bridge.check(bridge.read_corpus(corpus, allow_commands=allow_commands), **options)
+    click.echo(
+        json.dumps(asdict(report), indent=1, ensure_ascii=False) if as_json else reports.corpus(report)
+    )
+    sys.exit(SOME_FAILED if report.failures else 0)
+
+
+@cli.command()
+@click.argument("corpus", type=PATH)
+@click.argument("model", type=PATH)
+@click.option("--features", help="The front end: mfcc, plp or a plug-in.  [default: mfcc]")
+@click.option("--config", type=PATH, help="Settings, in TOML.")
+@corpus_options
+@overwrite_option
+def train(
+    corpus: Path, model: Path, features: str | None, config: Path | None, allow_commands: bool, **options: Any
+) -> None:
+    """Train a model, sized to the data. Without a lexicon, letters stand for phones."""
+    settings = bridge.Settings.read(config) if config else bridge.Settings()
+    if features:
+        settings = settings.with_features(features)
+    utterances = bridge.read_corpus(corpus, allow_commands=allow_commands)
+    _finish("Trained on", bridge.train_into(utterances, model, settings=settings, **options), model)
+
+
+@cli.command()
+@click.argument("model", type=PATH)
+@click.argument("corpus", type=PATH)
+@click.argument("out", type=PATH)
+@click.option("--lm", type=PATH, required=True, help="A language model in ARPA format.")
+@click.option("--lm-weight", type=float, help="Its weight against the acoustics.")
+@click.option("--word-penalty", type=float, help="Higher gives fewer words.")
+@click.option("--beam", type=float, help="Wider is slower and more exact.")
+@click.option("--lattice-beam", type=float, help="Wider gives deeper lattices.")
+@click.option("--max-active", type=int, help="The most states searched in a frame.")
+@engine_options
+@corpus_options
+@overwrite_option
+def decode(model: Path, corpus: Path, out: Path, allow_commands: bool, **options: Any) -> None:
+    """Recognise speech: text, word times with confidences, and lattices."""
+    beams = bridge.Beams(
+        **_given({name: options.pop(name) for name in ("beam", "lattice_beam", "max_active")})
+    )
+    utterances = bridge.read_corpus(corpus, allow_commands=allow_commands)
+    _finish("Decoded", bridge.decode(model, utterances, out, beams=beams, **_given(options)), out)
+
+
+@cli.command()
+@click.argument("model", type=PATH)
+@click.argument("corpus", type=PATH)
+@click.argument("out", type=PATH)
+@engine_options
+@corpus_options
+@overwrite_option
+def align(model: Path, corpus: Path, out: Path, allow_commands: bool, **options: Any) -> None:
+    """Time the words and phones of transcripts: TextGrids, CTM files and Lhotse supervisions."""
+    utterances = bridge.read_corpus(corpus, allow_commands=allow_commands)
+    _finish("Aligned", bridge.align(model, utterances, out, **_given(options)), out)
+
+
+@cli.command()
+@click.argument("ref", type=PATH)
+@click.argument("hyp", type=PATH)
+@click.option("--same", nargs=2, multiple=True, metavar="WORD OTHER", help="Count WORD as OTHER. Repeatable.")
+@json_option
+def score(ref: Path, hyp: Path, same: list[tuple[str, str]], as_json: bool) -> None:
+    """Word error rate. REF and HYP are Kaldi text or trn files, corpora, or folders from decode."""
+    result = bridge.score(ref, hyp, same=dict(same))
+    click.echo(
+        json.dumps(result.to_dict(), indent=1, ensure_ascii=False) if as_json else reports.score(result)
+    )
+
+
+@cli.command()
+def doctor() -> None:
+    """Versions, engines and devices, and how to install what is missing."""
+    click.echo(reports.table(list(bridge.diagnose().items())))
+
+
+@cli.command()
+@click.option("--out", type=PATH, help="Where to keep its files.  [default: a new temporary folder]")
+def demo(out: Path | None) -> None:
+    """Train, decode, rescore, align and plot, on speech that it synthesises."""
+    click.echo(reports.table(list(bridge.run_demo(out).items())))
+
+
+def main() -> None:
+    # Otherwise OpenBLAS starts threads that we never use, and they spin while Python is loading.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    logging.basicConfig(format="%(message)s", handlers=[reports.ErrorStreamHandler()])
+    logging.getLogger("bridge").setLevel(logging.INFO)
+    try:
+        cli(prog_name="pbridge")
+    except (bridge.InputError, OSError) as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(COULD_NOT_START)

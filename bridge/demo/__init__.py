@@ -1,0 +1,1 @@
+"""The demonstration, and the synthetic speech that it runs on."""

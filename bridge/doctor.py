@@ -1,0 +1,32 @@
+"""What is installed, what works, and how to install the rest."""
+
+import platform
+from importlib import metadata
+from importlib.util import find_spec
+
+from bridge.runtime.cache import cache_folder
+from bridge.runtime.executors import available_cores
+from bridge.runtime.plugins import KINDS, plugin_names
+from bridge.search.k2_install import import_k2
+from lexicons import InputError
+
+DEMO_MODULES = ("espeakng_loader", "matplotlib")
+DEMO_HINT = "the demo needs its extra: run `pip install '.[demo]'` in the prosody-bridge folder"
+
+
+def diagnose() -> dict[str, str]:
+    import torch
+
+    facts = {"python": f"{platform.python_version()} on {platform.system()} {platform.machine()}"}
+    for package in ("prosody-bridge", "numpy", "numba", "torch", "lhotse", "soundfile", "kaldifst"):
+        facts[package] = metadata.version(package)
+    try:
+        k2 = import_k2()
+        facts["k2"] = f"{metadata.version('k2')}, built {'with' if k2.with_cuda else 'without'} CUDA"
+    except InputError as error:
+        facts["k2"] = f"unavailable: {error}"
+    gpus = [f"cuda:{n} ({torch.cuda.get_device_name(n)})" for n in range(torch.cuda.device_count())]
+    facts["devices"] = ", ".join([f"cpu ({available_cores()} cores)", *gpus])
+    facts |= {kind.replace("_", " "): ", ".join(plugin_names(kind)) for kind in KINDS}
+    facts["demo"] = "ready" if all(map(find_spec, DEMO_MODULES)) else f"unavailable: {DEMO_HINT}"
+    return facts | {"graph cache": str(cache_folder())}

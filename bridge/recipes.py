@@ -1,0 +1,148 @@
+"""What recipes are written with: their flags, downloads, steps that resume, and `results.json`."""
+
+import argparse
+import json
+import logging
+import shutil
+import sys
+import tempfile
+import time
+import urllib.request
+from collections.abc import Callable, Iterable, Mapping
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from bridge.corpus.utterance import Corpus
+from bridge.evaluation.errors import score
+from bridge.lattice.lattice import Lattice
+from bridge.recognition.results import decode
+from bridge.runtime.cache import digest
+from bridge.runtime.failures import Outcome
+from bridge.runtime.storage import replacing
+from bridge.training.settings import Settings
+from bridge.training.train import train_into
+from lexicons import InputError
+
+logger = logging.getLogger(__name__)
+
+
+class Recipe:
+    def __init__(
+        self, corpus: Path, out: Path, settings: Settings, engine: str, device: str, jobs: int | None
+    ) -> None:
+        self.corpus, self.out, self.settings = corpus, out, settings
+        self._search, self._jobs = {"engine": engine, "device": device}, jobs
+        self._steps: dict[str, Any] = {}
+        (out / "steps").mkdir(parents=True, exist_ok=True)
+
+    @classmethod
+    def main(cls, run: Callable[["Recipe"], dict[str, Any]]) -> None:
+        """Parse the command line, call `run`, and write what it returns to `results.json`."""
+        parser = argparse.ArgumentParser(description=sys.modules[run.__module__].__doc__)
+        parser.add_argument(
+            "--corpus", type=Path, required=True, help="downloaded there if it does not exist"
+        )
+        parser.add_argument(
+            "--out", type=Path, required=True, help="finished steps found here are not repeated"
+        )
+        parser.add_argument("--config", type=Path, help="training settings, in TOML")
+        parser.add_argument("--engine", default="native")
+        parser.add_argument("--device", default="cpu")
+        parser.add_argument("--jobs", type=int)
+        flags = parser.parse_args()
+        logging.basicConfig(format="%(message)s", level=logging.INFO)
+        try:
+            settings = Settings.read(flags.config) if flags.config else Settings()
+            recipe = cls(flags.corpus, flags.out, settings, flags.engine, flags.device, flags.jobs)
+            results = run(recipe) | {"steps": recipe._steps}
+        except (InputError, OSError) as error:
+            parser.exit(2, f"Error: {error}\n")
+        _write_json(flags.out / "results.json", results)
+        print(json.dumps(results["headline"]))
+
+    def train(self, name: str, corpus: Corpus, lexicon: Path) -> Path:
+        folder = self.out / name
+        inputs = [repr(self.settings).encode(), lexicon.read_bytes()]
+        self._step(
+            name,
+            corpus,
+            inputs,
+            lambda again: train_into(
+                corpus, folder, lexicon, self.settings, jobs=self._jobs, overwrite=again
+            ),
+        )
+        return folder
+
+    def decode(self, name: str, model: Path, corpus: Corpus, lm: Path, **weights: float) -> Path:
+        folder, options = self.out / name, self._search | weights
+        inputs = [
+            repr(options).encode(),
+            lm.read_bytes(),
+            *(file.read_bytes() for file in sorted(model.glob("*.npz"))),
+        ]
+        self._step(
+            name,
+            corpus,
+            inputs,
+            lambda again: decode(model, corpus, folder, lm, jobs=self._jobs, overwrite=again, **options),
+        )
+        return folder
+
+    def _step(self, name: str, corpus: Corpus, inputs: list[bytes], work: Callable[[bool], Outcome]) -> None:
+        """`work` may overwrite its folder only if an earlier run of this step made it."""
+        described = repr([(u.id, u.speaker, u.duration, u.text) for u in corpus])
+        key, record = digest([described.encode(), *inputs]), self.out / "steps" / f"{name}.json"
+        begun = record.exists()
+        if not (begun and (self.out / name).exists() and json.loads(record.read_bytes()).get("key") == key):
+            logger.info("Step %s", name)
+            if not (self.out / name).exists() or begun:
+                _write_json(record, {})
+            start, outcome = time.process_time(), work(begun)
+            seconds = round(time.process_time() - start, 1)
+            summary = {
+                "utterances": outcome.succeeded,
+                "failures": len(outcome.failures),
+                "cpu_seconds": seconds,
+            }
+            _write_json(record, {"key": key, "summary": summary})
+        self._steps[name] = json.loads(record.read_bytes())["summary"]
+
+
+def tune_weights(
+    reference: Corpus,
+    decoded: Path,
+    same: Mapping[str, str] | None = None,
+    lm_weights: Iterable[float] = range(9, 19),
+    word_penalties: Iterable[float] = (0.0, 0.5, 1.0, 1.5),
+) -> tuple[dict[str, float], float]:
+    """The options for `decode` that do best on these development lattices, and their word error rate."""
+    lattices = [Lattice.load(path) for path in sorted((decoded / "lattices").glob("*.npz"))]
+    lattices = [lattice for lattice in lattices if lattice.id in reference.transcripts]
+
+    def word_error(weight: float, penalty: float) -> float:
+        weights = {"lm": weight, "pronunciation": weight, "words": -weight * penalty}
+        return score(reference, {x.id: " ".join(x.best_words(**weights)) for x in lattices}, same=same).wer
+
+    rate, weight, penalty = min((word_error(*pair), *pair) for pair in product(lm_weights, word_penalties))
+    return {"lm_weight": weight, "word_penalty": penalty}, round(rate, 2)
+
+
+def fetch(url: str, target: Path) -> Path:
+    """Download to `target` unless it exists. An archive's one folder becomes `target`."""
+    if not target.exists():
+        logger.info("Downloading %s to %s", url, target)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent) as work:
+            download = Path(work, url.rpartition("/")[2])
+            urllib.request.urlretrieve(url, download)
+            if download.name.endswith(".tar.gz"):
+                shutil.unpack_archive(download, Path(work, "unpacked"), filter="data")
+                (download,) = Path(work, "unpacked").iterdir()
+            download.rename(target)
+    return target
+
+
+def _write_json(path: Path, content: dict[str, Any]) -> None:
+    with replacing(path) as partial:
+        partial.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")

@@ -1,0 +1,70 @@
+import os
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import bridge
+from bridge.demo import synthesis
+from lexicons import NgramModel
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("k2") and find_spec("k2") is None:
+        pytest.skip("k2 is not installed here; tools/test runs this in .venv-k2")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["PBRIDGE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(params=["native", pytest.param("k2", marks=pytest.mark.k2)])
+def engine(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("real speech and sample files are not in ../shared/data")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def sctk():
+    if not shutil.which("sctk"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("sclite is not installed (Debian's sctk)")
+    return shutil.which("sctk")
+
+
+@pytest.fixture(scope="session")
+def spoken(tmp_path_factory):
+    """A folder with synthetic `train` and `test` corpora, `lexicon.txt` and `flat.arpa`."""
+    folder = tmp_path_factory.mktemp("spoken")
+    synthesis.write_corpus(folder / "train", ["m1", "m2", "m3", "f1", "f2", "f3"], sentences=20, seed=1)
+    synthesis.write_corpus(folder / "test", ["m7", "f4"], sentences=5, seed=2)
+    (folder / "lexicon.txt").write_text(synthesis.DICTIONARY)
+    words = [*synthesis.WORDS, "</s>"]
+    unigrams = "".join(f"-1.176 {word}\n" for word in words)
+    (folder / "flat.arpa").write_text(f"\\data\\\nngram 1={len(words)}\n\\1-grams:\n{unigrams}\\end\\\n")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model(spoken):
+    trained = bridge.train(spoken / "train", spoken / "lexicon.txt", jobs=2)
+    trained.save(spoken / "model")
+    return trained
+
+
+@pytest.fixture(scope="session")
+def flat_lm():
+    return NgramModel.flat(synthesis.WORDS)

@@ -1,0 +1,42 @@
+# Sourced by the other tools: moves to the project's root, and makes its virtual environments.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Usage: install_main EXTRAS
+install_main() {
+    [ -x .venv/bin/python ] || "${PYTHON:-python3}" -m venv .venv
+    # torch first and pinned: a CPU build of this version, where there is one, saves gigabytes of CUDA.
+    .venv/bin/python -m pip show --quiet torch 2>/dev/null || .venv/bin/python -m pip install --quiet torch==2.13.0
+    .venv/bin/python -m pip install --quiet --editable ".[$1]"
+}
+
+# The one k2 wheel that we can name without knowing a torch build is for x86-64 Linux and Python 3.11.
+k2_python() {
+    [ "$(uname -sm)" = "Linux x86_64" ] || return 1
+    for python in "${PYTHON:-python3}" python3.11; do
+        if "$python" -c 'import sys; sys.exit(sys.version_info[:2] != (3, 11))' 2>/dev/null; then
+            echo "$python"
+            return
+        fi
+    done
+    return 1
+}
+
+install_k2() {
+    [ -x .venv-k2/bin/python ] || "$(k2_python)" -m venv .venv-k2
+    local pip=(.venv-k2/bin/python -m pip) wheels=.venv-k2/wheels
+    if ! "${pip[@]}" show --quiet k2 2>/dev/null; then
+        # The wheel's tag is malformed: its hash stops pip picking the 3.9 build, and a new name lets it install.
+        "${pip[@]}" download --quiet --no-deps --dest "$wheels" --requirement tools/k2-requirement.txt
+        mv "$wheels/k2-1.23.4-py3.11-none-any.whl" "$wheels/k2-1.23.4-cp311-none-any.whl"
+        "${pip[@]}" install --quiet "$wheels/k2-1.23.4-cp311-none-any.whl" 'numpy<2'
+        rm -r "$wheels"
+    fi
+    "${pip[@]}" install --quiet --editable '.[test]' 'numpy<2'
+    .venv-k2/bin/python -c 'import k2'
+}
+
+# Kernels are cached apart, because this environment has another major version of NumPy.
+in_k2() {
+    NUMBA_CACHE_DIR=.venv-k2/numba .venv-k2/bin/python "$@"
+}

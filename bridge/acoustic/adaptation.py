@@ -12,7 +12,7 @@ from bridge.runtime.arrays import Floats
 
 PRIOR_FRAMES = 100.0  # the weight of the model's own distribution, which holds a transform near the identity
 FEWEST_FRAMES = 100.0  # of speech; a speaker with fewer is not adapted
-SILENCE_WEIGHT = 0.2
+SILENCE_WEIGHT = 0.2  # enough to follow the noise floor, not so much that pauses outweigh speech
 
 
 class SpeakerAdapter:

@@ -42,13 +42,17 @@ def extract(
     sources: Sequence[FeatureSource],
     sampling_rate: int,
     pool: Workers,
+    speed: float = 1.0,
 ) -> tuple[list[Speech], list[Failure]]:
-    """The features of each speaker who has any, and the failures of the utterances that have none."""
+    """The features of each speaker who has any, and the failures of the utterances that have none.
+
+    `speed` plays the audio faster or slower, pitch and formants included.
+    """
     front_ends: list[FrontEnd] = [load_plugin("front_ends", source.front_end) for source in sources]
 
     def compute(utterance: Utterance) -> tuple[Utterance, list[Floats]] | Failure:
         try:
-            samples = utterance.load(sampling_rate)
+            samples = utterance.load(round(sampling_rate / speed))
             if not frame_count(len(samples), sampling_rate):
                 raise UtteranceError("its audio is shorter than one frame")
             with np.errstate(all="ignore"):

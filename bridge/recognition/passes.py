@@ -82,7 +82,8 @@ class Passes:
             advance(1)
             if trellis is None:
                 return None
-            return trellis.occupancy(trellis.posteriors())
+            path = trellis.best_path()  # a lattice's posteriors adapt no better
+            return path.occupancy(path.posteriors())
 
         for beams in self._adaptation:
             found = search_all(

@@ -21,8 +21,8 @@ from lexicons.text import AnyPath
 
 R = TypeVar("R")
 
-LM_WEIGHT = 13.0
-ADAPTATION = [Beams(9.0, 3.0, 1000, 50)] * 2
+# Two rough searches, each followed by an estimate of every speaker's transform.
+ADAPTATION = [Beams(beam=9.0, lattice_beam=0.0, max_active=1000, min_active=50)] * 2
 
 
 class Recognizer:
@@ -36,8 +36,8 @@ class Recognizer:
         lexicon: LexiconLike | None = None,
         engine: str = "native",
         device: str = "cpu",
-        lm_weight: float = LM_WEIGHT,
-        word_penalty: float = 0.0,
+        lm_weight: float = 14.0,
+        word_penalty: float = 0.5,
         beams: Beams = Beams(),
         jobs: int | None = None,
     ) -> None:

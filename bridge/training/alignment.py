@@ -127,7 +127,9 @@ def align(
     shard.save("occupancy", Occupancy.joined(found, shard.bounds, len(model.streams))._asdict())
     _save_segmentation(shard, [parts[utterance] for utterance in sorted(parts)])
     frames = sum(len(part.frames) for part in parts.values())
-    return AlignmentCounts(transitions[:NONE], marks, sum(scores), frames, failures)
+    return AlignmentCounts(
+        transitions[:NONE], marks, sum(scores), frames, failures if shard.speed == 1 else []
+    )
 
 
 def _segmentation(shard: Shard, utterance: int, phones: Ints, segments: Ints, states: Ints) -> Segmentation:

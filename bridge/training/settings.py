@@ -41,6 +41,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     right_context: Width = 1
     states: Annotated[int, Meta(ge=1, le=32)] = 3
     skips: bool = False
+    speeds: tuple[Annotated[float, Meta(ge=0.5, le=2)], ...] | None = None  # of copies, for the last stage
     train_transitions: bool = True
     train_pronunciations: bool = True
     silence_probability: Annotated[float, Meta(ge=0, lt=1)] = 0.5
@@ -78,6 +79,8 @@ def _converted(table: dict[str, Any]) -> Settings:
         s for s in STAGES if s in settings.stages
     ):
         raise InputError(f"`stages` must begin with mono and keep the order {', '.join(STAGES)}")
+    if settings.speeds and (1 in settings.speeds or len(settings.stages) == 1):
+        raise InputError("`speeds` lists copies at speeds other than 1, for a stage after mono")
     for stream in settings.streams:
         load_plugin("front_ends", stream.features)
     for scheme in settings.schemes:

@@ -2,18 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from bridge.acoustic.posteriors import Occupancy
-from bridge.corpus.utterance import Utterance
-from bridge.features.extraction import FeatureSource, extract
+from bridge.corpus.utterance import Corpus
+from bridge.features.extraction import FeatureSource, Speech, extract
 from bridge.runtime.arrays import Floats, Ints, Records, offsets_of
 from bridge.runtime.executors import Workers
 from bridge.runtime.failures import Failure
+from bridge.runtime.progress import progress
 from bridge.runtime.storage import map_arrays, save_arrays
 from lexicons import Lexicon
+
+# Small enough to share among threads, and large enough to outweigh their statistics.
+SHARD_SECONDS = (300.0, 1200.0)
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class Shard:
     transcripts: list[list[str]]
     bounds: Ints  # the first frame of each utterance, and the total
     speaker_bounds: Ints
+    speed: float  # 1 for the recordings as they are
 
     def save(self, name: str, arrays: dict[str, Records]) -> None:
         save_arrays(self.folder / name, arrays)
@@ -51,16 +57,35 @@ class Shard:
         return Occupancy(**self.load("occupancy"))
 
 
-def make_shard(
+def make_shards(
     folder: Path,
-    speakers: list[list[Utterance]],
+    corpus: Corpus,
     sources: list[FeatureSource],
     sampling_rate: int,
+    speeds: Sequence[float],
     lexicon: Lexicon,
-) -> tuple[Shard | None, list[Failure]]:
-    speeches, failures = extract(speakers, sources, sampling_rate, Workers())
-    if not speeches:
-        return None, failures
+    pool: Workers,
+) -> tuple[list[Shard], list[Failure]]:
+    """The corpus at its own speed and at each of the others. How it is divided depends on it alone."""
+    batches = corpus.batches(min(max(corpus.duration / 8, SHARD_SECONDS[0]), SHARD_SECONDS[1]))
+    plan = list(product(batches, [1.0, *speeds]))
+
+    def make(number: int) -> tuple[list[Shard], list[Failure]]:
+        speakers, speed = plan[number]
+        speeches, failures = extract(speakers, sources, sampling_rate, Workers(), speed)
+        made = [_shard(folder / str(number), speeches, speed, lexicon)] if speeches else []
+        return made, failures if speed == 1 else []
+
+    shards, failures = [], []
+    with progress("Computing features", len(plan)) as advance:
+        for made, failed in pool.map(make, range(len(plan))):
+            shards += made
+            failures += failed
+            advance(1)
+    return shards, failures
+
+
+def _shard(folder: Path, speeches: list[Speech], speed: float, lexicon: Lexicon) -> Shard:
     utterances = [utterance for speech in speeches for utterance in speech.utterances]
     shard = Shard(
         folder,
@@ -68,8 +93,8 @@ def make_shard(
         [utterance.words(lexicon) for utterance in utterances],
         offsets_of(np.concatenate([np.diff(speech.bounds) for speech in speeches])),
         offsets_of([speech.bounds[-1] for speech in speeches]),
+        speed,
     )
-    shard.save_features(
-        "raw", [np.concatenate([s.streams[n] for s in speeches]) for n in range(len(sources))]
-    )
-    return shard, failures
+    by_stream = zip(*(speech.streams for speech in speeches), strict=True)
+    shard.save_features("raw", [np.concatenate(parts) for parts in by_stream])
+    return shard

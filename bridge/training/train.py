@@ -7,16 +7,15 @@ from pathlib import Path
 from statistics import median_low
 
 from bridge.corpus.reading import CorpusLike, read_corpus
-from bridge.corpus.utterance import Corpus, Utterance
+from bridge.corpus.utterance import Corpus
 from bridge.features.extraction import FeatureSource
 from bridge.recognition.model import Model, apply_schemes
 from bridge.runtime.arrays import Ints
 from bridge.runtime.executors import workers
-from bridge.runtime.failures import Failure, Outcome, write_failures
-from bridge.runtime.progress import progress
+from bridge.runtime.failures import Outcome, write_failures
 from bridge.runtime.storage import output_folder
 from bridge.training.settings import Settings
-from bridge.training.shards import Shard, make_shard
+from bridge.training.shards import Shard, make_shards
 from bridge.training.trainer import Trainer
 from lexicons import InputError, Lexicon, Word
 from lexicons.lexicon import LexiconLike, as_lexicon, tokenize
@@ -25,10 +24,7 @@ from lexicons.text import AnyPath, listed
 logger = logging.getLogger(__name__)
 
 HIGHEST_SAMPLING_RATE = 16000
-SHARD_SECONDS = (
-    300.0,
-    1200.0,
-)  # small enough to share among threads, large enough to outweigh their statistics
+SPEEDS, MOST_HOURS_TO_PERTURB = (0.9, 1.1), 30  # a large corpus has voices enough of its own
 
 
 def train(
@@ -82,23 +78,17 @@ def _train(
     rates = [utterance.recording.audio.sampling_rate for utterance in corpus] or [HIGHEST_SAMPLING_RATE]
     rate = settings.sampling_rate or min(max(median_low(rates) // 1000 * 1000, 4000), HIGHEST_SAMPLING_RATE)
     sources = [FeatureSource(stream.features, stream.normalization) for stream in settings.streams]
-    batches = list(corpus.batches(min(max(corpus.duration / 8, SHARD_SECONDS[0]), SHARD_SECONDS[1])))
-    shards, failures = [], list(corpus.failures)
+    speeds = settings.speeds
+    if speeds is None:
+        speeds = SPEEDS if len(settings.stages) > 1 and corpus.duration < MOST_HOURS_TO_PERTURB * 3600 else ()
     with tempfile.TemporaryDirectory(prefix="pbridge-") as work, workers(jobs) as pool:
-
-        def prepare(numbered: tuple[int, list[list[Utterance]]]) -> tuple[Shard | None, list[Failure]]:
-            return make_shard(Path(work, str(numbered[0])), numbered[1], sources, rate, lexicon)
-
-        with progress("Computing features", len(batches)) as advance:
-            for shard, failed in pool.map(prepare, enumerate(batches)):
-                shards += [shard] if shard else []
-                failures += failed
-                advance(1)
+        every, failures = make_shards(Path(work), corpus, sources, rate, speeds, lexicon, pool)
+        shards, failures = [shard for shard in every if shard.speed == 1], corpus.failures + failures
         if not shards:
             reasons = listed([str(failure.error()) for failure in failures], most=3)
             raise InputError(f"there is no utterance to train on. {reasons}")
         _warn_of_unheard_phones(lexicon, shards)
-        trainer = Trainer(shards, lexicon, settings, rate, pool)
+        trainer = Trainer(every, lexicon, settings, rate, pool)
         counts = trainer.run()
     if settings.train_pronunciations:
         lexicon = _reweighted(lexicon, counts.marks[1:])

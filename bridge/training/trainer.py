@@ -44,29 +44,35 @@ SCHEDULES: dict[Stage, Schedule] = {
     "mono": Schedule(20, (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 18)),
     "tri": Schedule(12, (4, 8), size=0.6),
     "lda": Schedule(14, (5, 10), (1, 2, 4, 7), size=0.8),
-    "sat": Schedule(24, (6, 12, 18), (2, 4, 7, 13)),
+    "sat": Schedule(20, (5, 10, 15), (2, 6, 11)),
 }
 GROWING_PART = 0.7  # of a stage's iterations, in which mixtures grow
 MONOPHONE_GAUSSIANS = 6  # for each state, on average
 MONOPHONE_FRAMES = 300_000
-VARIANCE_SMOOTHING = 20.0  # frames
 MLLT_FRAMES = 200_000  # are enough
 TRANSITION_SMOOTHING = 5.0  # frames
-LEAVES, GAUSSIANS = 1.0, 1.0
 
 
 def default_size(frames: int) -> tuple[int, int]:
-    """Leaves and Gaussians for that much speech."""
+    """Splits of a tree, and Gaussians, for that much speech. Chosen on corpora of 0.2 to 4 hours."""
     hours = frames / 360_000
-    return round(LEAVES * min(450 * hours, 900 * hours**0.45)), round(GAUSSIANS * 3000 * hours**0.9)
+    return round(min(600 * hours, 1100 * hours**0.5)), round(4200 * hours**0.9)
+
+
+def variance_smoothing(speakers: int) -> float:
+    """In frames. However much a few speakers say, their variances understate those of new ones."""
+    return min(max(1000 / speakers, 20.0), 300.0)
 
 
 class Trainer:
     def __init__(
         self, shards: list[Shard], lexicon: Lexicon, settings: Settings, sampling_rate: int, pool: Workers
     ) -> None:
-        self._shards, self._lexicon, self._settings, self._pool = shards, lexicon, settings, pool
-        self._frames = sum(int(shard.bounds[-1]) for shard in shards)
+        self._lexicon, self._settings, self._pool = lexicon, settings, pool
+        self._shards = [shard for shard in shards if shard.speed == 1]
+        self._copies = [shard for shard in shards if shard.speed != 1]
+        self._frames = sum(int(shard.bounds[-1]) for shard in self._shards)
+        self._smoothing = variance_smoothing(sum(len(shard.speaker_bounds) - 1 for shard in self._shards))
         self._transformed = [n for n, stream in enumerate(settings.streams) if stream.transform]
         self._engine = open_engine()
         speech = Topology.left_to_right(settings.states, skips=settings.skips)
@@ -87,31 +93,41 @@ class Trainer:
 
     def run(self) -> alignment.AlignmentCounts:
         """Train `self.model` through all stages. Returns the counts of its last alignment."""
-        for stage in self._settings.stages:
-            schedule = SCHEDULES[stage]
-            if stage == self._settings.stages[-1]:
-                schedule = schedule._replace(size=1.0)
-            with progress(f"Training {stage}", schedule.iterations + 1) as advance:
-                self._begin(stage, schedule.size)
-                shards = self._shards
-                if stage == "mono" and len(self._settings.stages) > 1:
-                    self._shards = self._bootstrap_shards()
-                for iteration in range(schedule.iterations):
-                    advance(1)
-                    self._iterate(stage, schedule, iteration)
-                self._shards = shards
-                counts = self._align(alignment.VITERBI)
-            leaves, gaussians = (
-                sum(t.leaves for t in self.model.tying.streams),
-                sum(len(s.gmm) for s in self.model.streams),
-            )
-            message = "%s: %d leaves, %d Gaussians, log likelihood %.2f a frame"
-            logger.info(message, stage, leaves, gaussians, counts.log_likelihood / counts.frames)
-        if "sat" in self._settings.stages:
+        *earlier, last = self._settings.stages
+        for stage in earlier:
+            self._train_stage(stage, SCHEDULES[stage], sample=stage == "mono")
+        if self._copies:
+            self._admit_copies()
+        counts = self._train_stage(last, SCHEDULES[last]._replace(size=1.0), sample=False)
+        if last == "sat":
             for n in self._transformed:
                 plain = self._sum(statistics.mixture_statistics, stream=n, kind="plain")
-                self._change(n, unadapted=self.model.streams[n].gmm.reestimated(plain, VARIANCE_SMOOTHING))
+                self._change(n, unadapted=self.model.streams[n].gmm.reestimated(plain, self._smoothing))
         return counts
+
+    def _train_stage(self, stage: Stage, schedule: Schedule, sample: bool) -> alignment.AlignmentCounts:
+        """Ends with a Viterbi alignment of every shard, from which the next stage starts."""
+        with progress(f"Training {stage}", schedule.iterations + 1) as advance:
+            self._begin(stage, schedule.size)
+            every, self._shards = self._shards, self._bootstrap_shards() if sample else self._shards
+            for iteration in range(schedule.iterations):
+                advance(1)
+                self._iterate(stage, schedule, iteration)
+            self._shards = every
+            counts = self._align(alignment.VITERBI)
+        leaves = sum(tree.leaves for tree in self.model.tying.streams)
+        gaussians = sum(len(stream.gmm) for stream in self.model.streams)
+        message = "%s: %d leaves, %d Gaussians, log likelihood %.2f a frame"
+        logger.info(message, stage, leaves, gaussians, counts.log_likelihood / counts.frames)
+        return counts
+
+    def _admit_copies(self) -> None:
+        """Faster and slower copies act as new speakers. Only the last stage is worth their cost."""
+        originals, self._shards = self._shards, self._copies
+        self._each(partial(statistics.project, model=self.model))
+        self._each(partial(alignment.compile_graph, compiler=self._compiler))
+        self._sum(alignment.align, compiler=self._compiler, engine=self._engine, beams=alignment.VITERBI)
+        self._shards = originals + self._copies
 
     def _begin(self, stage: Stage, size: float) -> None:
         """Prepare the stage's features and trees, and fit one Gaussian to each leaf."""
@@ -159,7 +175,7 @@ class Trainer:
         growing = int(GROWING_PART * schedule.iterations)
         for n, own in enumerate(self._settings.streams):
             sums = self._sum(statistics.mixture_statistics, stream=n)
-            gmm = self.model.streams[n].gmm.reestimated(sums, VARIANCE_SMOOTHING)
+            gmm = self.model.streams[n].gmm.reestimated(sums, self._smoothing)
             if iteration <= growing:
                 leaves = self.model.tying.streams[n].leaves
                 final = schedule.size * (own.gaussians or default_size(self._frames)[1])

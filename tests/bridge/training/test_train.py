@@ -27,7 +27,7 @@ def test_the_default_is_an_adaptive_model_with_trained_transitions(model, spoken
 
 
 def test_the_model_does_not_depend_on_jobs_or_order(spoken, tmp_path, monkeypatch):
-    monkeypatch.setattr("bridge.training.train.SHARD_SECONDS", (30, 30))
+    monkeypatch.setattr("bridge.training.shards.SHARD_SECONDS", (30, 30))
     utterances = bridge.read_corpus(spoken / "train").utterances
     for jobs in (1, 3):
         bridge.train(utterances[:: 2 - jobs], spoken / "lexicon.txt", jobs=jobs).save(tmp_path / str(jobs))

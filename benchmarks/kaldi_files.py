@@ -6,7 +6,7 @@ import numpy as np
 
 from bridge.graph.network import ARC, NONE, PAUSE, Graph
 from bridge.lattice.lattice import Lattice
-from bridge.runtime.arrays import distinct_rows, offsets_of, ranges
+from lexicons.arrays import distinct_rows, offsets_of, ranges
 
 BEAM, LATTICE_BEAM, MAX_ACTIVE, MIN_ACTIVE, LM_WEIGHT = 13.0, 6.0, 7000, 200, 1 / 0.083333
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks import kaldi_files
 from benchmarks.measure import measure
 from bridge import Lattice
-from bridge.runtime.storage import save_arrays
+from bridge.runtime.mapped import save_arrays
 
 SAME_COST = 0.02  # Kaldi prints costs of several thousand to seven digits
 

@@ -13,7 +13,7 @@ from benchmarks import kaldi_files as kaldi
 from bridge.graph.network import Graph
 from bridge.lattice.lattice import SILENCE_WORD
 from bridge.runtime.executors import Workers
-from bridge.runtime.storage import map_arrays
+from bridge.runtime.mapped import map_arrays
 from bridge.search.engine import Query, open_engine, search_all
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.words import word_lattice

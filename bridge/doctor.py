@@ -6,9 +6,9 @@ from importlib.util import find_spec
 
 from bridge.runtime.cache import cache_folder
 from bridge.runtime.executors import available_cores
-from bridge.runtime.plugins import KINDS, plugin_names
 from bridge.search.k2_install import import_k2
 from lexicons import InputError
+from lexicons.plugins import KINDS, plugin_names
 
 DEMO_MODULES = ("espeakng_loader", "matplotlib")
 DEMO_HINT = "the demo needs its extra: run `pip install '.[demo]'` in the prosody-bridge folder"

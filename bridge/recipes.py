@@ -19,10 +19,10 @@ from bridge.lattice.lattice import Lattice
 from bridge.recognition.results import decode
 from bridge.runtime.cache import digest
 from bridge.runtime.failures import Outcome
-from bridge.runtime.storage import replacing
 from bridge.training.settings import Settings
 from bridge.training.train import train_into
 from lexicons import InputError
+from lexicons.storage import replacing
 
 logger = logging.getLogger(__name__)
 

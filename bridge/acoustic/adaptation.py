@@ -8,7 +8,7 @@ from bridge.acoustic.densities import Densities
 from bridge.acoustic.model import AcousticModel
 from bridge.acoustic.posteriors import Occupancy, gaussian_posteriors
 from bridge.acoustic.transforms import apply_affine, fmllr_prior, fmllr_statistics
-from bridge.runtime.arrays import Floats
+from lexicons.arrays import Floats
 
 PRIOR_FRAMES = 100.0  # the weight of the model's own distribution, which holds a transform near the identity
 FEWEST_FRAMES = 100.0  # of speech; a speaker with fewer is not adapted

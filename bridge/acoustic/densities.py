@@ -7,8 +7,8 @@ import numpy as np
 
 from bridge.acoustic.gmm import Gmm
 from bridge.runtime import lanes
-from bridge.runtime.arrays import Floats, Ints, offsets_of
 from bridge.runtime.jit import hot_kernel, unsigned
+from lexicons.arrays import Floats, Ints, offsets_of
 
 
 class Densities(NamedTuple):

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bridge.runtime.arrays import Floats, Ints, offsets_of
+from lexicons.arrays import Floats, Ints, offsets_of
 
 VARIANCE_FLOOR = 0.01  # of the average variance within a leaf
 FEWEST_FRAMES = 3.0  # a Gaussian that draws fewer is dropped

@@ -11,7 +11,7 @@ from bridge.acoustic.gmm import Gmm
 from bridge.acoustic.tying import Tying
 from bridge.features.extraction import FeatureSource
 from bridge.features.projection import Projection
-from bridge.runtime.arrays import Bools, Floats
+from lexicons.arrays import Bools, Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,8 @@ import numpy as np
 
 from bridge.acoustic.densities import Densities, put_frame, score_leaf
 from bridge.runtime import lanes
-from bridge.runtime.arrays import Bools, Floats, Ints
 from bridge.runtime.jit import hot_kernel, kernel, unsigned
+from lexicons.arrays import Bools, Floats, Ints
 
 SMALLEST_POSTERIOR = 1e-3
 POSTERIOR = np.dtype([("frame", "u4"), ("gaussian", "u4"), ("weight", "f4")])

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from bridge.acoustic.densities import Densities
-from bridge.runtime.arrays import Floats, Ints, ranges
+from lexicons.arrays import Floats, Ints, ranges
 
 _SCORES_AT_ONCE = 1 << 23  # frames times Gaussians
 

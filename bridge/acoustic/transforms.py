@@ -10,8 +10,8 @@ import numpy as np
 
 from bridge.acoustic.gmm import Gmm
 from bridge.acoustic.posteriors import GaussianPosteriors
-from bridge.runtime.arrays import Bools, Floats
 from bridge.runtime.jit import hot_kernel
+from lexicons.arrays import Bools, Floats
 
 _SWEEPS = 20
 _ROWS_AT_ONCE = 256

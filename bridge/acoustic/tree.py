@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bridge.runtime.arrays import Bools, Ints
 from lexicons import Phone
+from lexicons.arrays import Bools, Ints
 
 BASE = "base"  # asked about as if it were a tag
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from bridge.acoustic.topology import Topology
 from bridge.acoustic.tree import Tree, answers
-from bridge.runtime.arrays import Bools, Floats, Ints, distinct_rows, offsets_of
 from lexicons import SILENCE, Phone
+from lexicons.arrays import Bools, Floats, Ints, distinct_rows, offsets_of
 
 
 @dataclass(frozen=True, eq=False)

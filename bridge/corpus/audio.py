@@ -9,8 +9,8 @@ from typing import Protocol
 import numpy as np
 import soundfile
 
-from bridge.runtime.arrays import Floats
 from bridge.runtime.failures import UtteranceError
+from lexicons.arrays import Floats
 
 AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".sph", ".caf", ".w64"}
 COMMANDS_REFUSED = "its audio comes from a command or a URL; pass --allow-commands if you trust this corpus"

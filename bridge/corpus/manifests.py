@@ -15,9 +15,9 @@ from lhotse.serialization import deserialize_item
 
 from bridge.corpus.audio import COMMANDS_REFUSED, Audio, Samples, SoundFile
 from bridge.corpus.utterance import Corpus, CorpusBuilder, Recording, Utterance, identifier
-from bridge.runtime.arrays import Floats
 from bridge.runtime.failures import UtteranceError
 from lexicons import InputError
+from lexicons.arrays import Floats
 from lexicons.text import numbered_lines, read_text
 
 

@@ -11,9 +11,9 @@ import numpy as np
 import soxr
 
 from bridge.corpus.audio import Audio, Samples, SoundFile
-from bridge.runtime.arrays import Floats
 from bridge.runtime.failures import Failure, UtteranceError
 from lexicons import InputError, Lexicon
+from lexicons.arrays import Floats
 from lexicons.lexicon import tokenize
 from lexicons.text import AnyPath, listed
 

@@ -12,9 +12,9 @@ from bridge.evaluation.errors import score
 from bridge.lattice.lattice import Arc, Lattice
 from bridge.recognition.aligner import Aligner
 from bridge.recognition.results import align, decode
-from bridge.runtime.storage import output_folder
 from bridge.training.train import train
 from lexicons import InputError, NgramModel
+from lexicons.storage import output_folder
 from lexicons.text import AnyPath
 
 logger = logging.getLogger(__name__)

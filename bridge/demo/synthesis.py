@@ -10,8 +10,8 @@ import numpy as np
 import soundfile
 import soxr
 
-from bridge.runtime.arrays import Floats
 from lexicons import InputError
+from lexicons.arrays import Floats
 
 SAMPLING_RATE = 16000
 DICTIONARY = """\

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bridge.features.filterbank import BANDS, band_edges, hertz, mel_energies
-from bridge.runtime.arrays import Floats
+from lexicons.arrays import Floats
 
 CEPSTRA = 13
 _ORDERS = np.arange(CEPSTRA)

@@ -9,10 +9,10 @@ import numpy as np
 from bridge.corpus.utterance import Utterance
 from bridge.features.frames import FrontEnd, frame_count
 from bridge.features.projection import Projection
-from bridge.runtime.arrays import Floats, Ints, offsets_of
 from bridge.runtime.executors import Workers
 from bridge.runtime.failures import Failure, UtteranceError
-from bridge.runtime.plugins import load_plugin
+from lexicons.arrays import Floats, Ints, offsets_of
+from lexicons.plugins import load_plugin
 
 Normalization = Literal["none", "mean", "variance"]
 

@@ -6,8 +6,8 @@ import numpy as np
 import scipy.fft
 
 from bridge.features.frames import FRAMES_PER_SECOND, frame_count
-from bridge.runtime.arrays import Floats
 from bridge.runtime.jit import hot_kernel
+from lexicons.arrays import Floats
 
 BANDS = 23
 WINDOW_SECONDS = 0.025

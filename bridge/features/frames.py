@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from bridge.runtime.arrays import Floats
+from lexicons.arrays import Floats
 
 FRAMES_PER_SECOND = 100
 

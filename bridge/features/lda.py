@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bridge.runtime.arrays import Floats, Ints
 from bridge.runtime.jit import sum_groups
+from lexicons.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

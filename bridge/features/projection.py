@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bridge.runtime.arrays import Floats, Ints
+from lexicons.arrays import Floats, Ints
 
 _FRAMES_AT_ONCE = 2048
 

@@ -15,7 +15,6 @@ import numpy as np
 
 from bridge.acoustic.tying import PhoneTying
 from bridge.graph.network import ARC, JUMP, NONE, Network, set_arc
-from bridge.runtime.arrays import Bools, Floats, Ints, Records, distinct_rows
 from bridge.runtime.jit import (
     add_costs,
     grown,
@@ -28,6 +27,7 @@ from bridge.runtime.jit import (
     wide,
 )
 from lexicons import InputError
+from lexicons.arrays import Bools, Floats, Ints, Records, distinct_rows
 
 _STATE = np.dtype([("state", "i8"), ("behind", "i8"), ("promise", "i8"), ("charged", "f8")])
 _WINDOW = np.dtype([("behind", "i8"), ("phone", "i8"), ("ahead", "i8")])

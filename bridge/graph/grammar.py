@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bridge.graph.network import NONE
-from bridge.runtime.arrays import Floats, Ints, offsets_of, ranges
 from lexicons import InputError, Lexicon, NgramModel
+from lexicons.arrays import Floats, Ints, offsets_of, ranges
 from lexicons.text import listed
 
 logger = logging.getLogger(__name__)

@@ -10,9 +10,9 @@ import numpy as np
 
 from bridge.graph.grammar import Grammar
 from bridge.graph.network import ARC, JUMP, NONE, PAUSE, Network, set_arc
-from bridge.runtime.arrays import Floats, Ints, Records, offsets_of
 from bridge.runtime.jit import add_costs, grown, intern, kernel, new_index
 from lexicons import Lexicon
+from lexicons.arrays import Floats, Ints, Records, offsets_of
 from lexicons.lexicon_fst import silence_costs
 
 SILENT_PHONE = 0

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bridge.runtime.arrays import Ints, Records, offsets_of, ranges
 from bridge.runtime.jit import kernel
 from lexicons import InputError
+from lexicons.arrays import Ints, Records, offsets_of, ranges
 
 NONE = -1
 JUMP = -2  # labels an epsilon inside a word, which is kept until states are expanded

@@ -12,7 +12,6 @@ import numpy as np
 from bridge.acoustic.topology import EXIT
 from bridge.acoustic.tying import PhoneTying, Tying
 from bridge.graph.network import ARC, JUMP, NONE, Graph, Network, set_arc
-from bridge.runtime.arrays import Bools, Floats, Ints, Records, distinct_rows, offsets_of, ranges
 from bridge.runtime.jit import (
     add_costs,
     grown,
@@ -24,6 +23,7 @@ from bridge.runtime.jit import (
     sort_order,
     wide,
 )
+from lexicons.arrays import Bools, Floats, Ints, Records, distinct_rows, offsets_of, ranges
 
 _COST_STEPS = 65536.0  # costs are rounded, so that equal futures are not told apart by rounding noise
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from bridge.corpus.labels import Interval
 from bridge.lattice import paths
-from bridge.runtime.arrays import Floats, Ints
-from bridge.runtime.storage import open_archive, save_archive
 from lexicons import InputError, Word
+from lexicons.arrays import Floats, Ints
+from lexicons.storage import open_archive, save_archive
 from lexicons.text import AnyPath
 
 FORMAT_VERSION = 1

@@ -5,8 +5,8 @@ Paths run from node 0 to the highest node, and every arc into a node is listed b
 
 import numpy as np
 
-from bridge.runtime.arrays import Floats, Ints
 from bridge.runtime.jit import add_costs, kernel
+from lexicons.arrays import Floats, Ints
 
 
 @kernel

@@ -7,8 +7,8 @@ arcs keeps every string's best path, as determinising would, but leaves the latt
 
 import numpy as np
 
-from bridge.runtime.arrays import Bools, Floats, Ints, offsets_of
 from bridge.runtime.jit import kernel
+from lexicons.arrays import Bools, Floats, Ints, offsets_of
 
 _WORTH_REPEATING = 0.9  # of the arcs remaining after a round
 

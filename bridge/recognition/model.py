@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.acoustic.model import AcousticModel
-from bridge.runtime.plugins import load_plugin
 from lexicons import Lexicon
 from lexicons.lexicon import LexiconLike, as_lexicon
+from lexicons.plugins import load_plugin
 from lexicons.text import AnyPath
 
 MODEL_FILE = "model.npz"

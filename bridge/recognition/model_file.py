@@ -16,9 +16,9 @@ from bridge.acoustic.tying import Tying
 from bridge.features.extraction import FeatureSource
 from bridge.features.projection import Projection
 from bridge.recognition.model import Model
-from bridge.runtime.arrays import Records, offsets_of
-from bridge.runtime.storage import open_archive, save_archive
 from lexicons import Entry, Lexicon, Phone, Word
+from lexicons.arrays import Records, offsets_of
+from lexicons.storage import open_archive, save_archive
 
 FORMAT_VERSION = 1
 

@@ -12,7 +12,6 @@ from bridge.acoustic.model import AcousticModel, side_by_side
 from bridge.acoustic.posteriors import Occupancy
 from bridge.corpus.utterance import Corpus, Utterance
 from bridge.features.extraction import Speech, extract
-from bridge.runtime.arrays import Floats
 from bridge.runtime.executors import Workers, workers
 from bridge.runtime.failures import Failure
 from bridge.runtime.progress import progress
@@ -20,6 +19,7 @@ from bridge.search.engine import Engine, Query, search_all
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
 from lexicons import InputError
+from lexicons.arrays import Floats
 
 logger = logging.getLogger(__name__)
 

@@ -16,8 +16,8 @@ from bridge.recognition.aligner import Aligner, Alignment
 from bridge.recognition.model import ModelLike
 from bridge.recognition.recognizer import Recognizer
 from bridge.runtime.failures import Failure, Outcome, write_failures
-from bridge.runtime.storage import output_folder
 from lexicons import NgramModel
+from lexicons.storage import output_folder
 from lexicons.text import AnyPath, listed
 
 logger = logging.getLogger(__name__)

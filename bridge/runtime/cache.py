@@ -12,8 +12,8 @@ from pathlib import Path
 
 import platformdirs
 
-from bridge.runtime.arrays import Records
-from bridge.runtime.storage import map_arrays, save_arrays
+from bridge.runtime.mapped import map_arrays, save_arrays
+from lexicons.arrays import Records
 
 logger = logging.getLogger(__name__)
 

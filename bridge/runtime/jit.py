@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
-from bridge.runtime.arrays import Floats, Ints, Records
+from lexicons.arrays import Floats, Ints, Records
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -12,8 +12,8 @@ import numpy as np
 from bridge.acoustic.densities import Densities, put_frame, score_column
 from bridge.graph.network import NONE
 from bridge.runtime import lanes
-from bridge.runtime.arrays import Floats, Ints, Records
 from bridge.runtime.jit import hot_kernel, single, unsigned, wide
+from lexicons.arrays import Floats, Ints, Records
 
 STEP = np.dtype([("dst", "u4"), ("column", "i4"), ("cost", "f4")])
 TOKEN = np.dtype([("node", "u4"), ("cost", "f4")])

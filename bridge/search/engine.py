@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol, TypeVar
 
 from bridge.acoustic.densities import Densities
-from bridge.runtime.arrays import Floats
 from bridge.runtime.executors import Workers
-from bridge.runtime.plugins import load_plugin
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
+from lexicons.arrays import Floats
+from lexicons.plugins import load_plugin
 
 R = TypeVar("R")
 

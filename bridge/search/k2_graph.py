@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bridge.graph.network import NONE
-from bridge.runtime.arrays import Floats, Ints
 from bridge.search.space import SearchSpace
 from bridge.search.trellis import Trellis
 from lexicons import InputError
+from lexicons.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,12 +8,12 @@ import numpy as np
 
 from bridge.acoustic.densities import Densities
 from bridge.runtime import lanes
-from bridge.runtime.arrays import Floats, Ints, Records
 from bridge.search import beam_search as kernels
 from bridge.search.engine import Query
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
 from lexicons import InputError
+from lexicons.arrays import Floats, Ints, Records
 
 LINKS_BETWEEN_PRUNINGS = 1 << 22
 _NO_DENSITIES = Densities.pack([], [])

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from bridge.graph.network import NONE, PAUSE, Graph
-from bridge.runtime.arrays import Floats, Records
 from lexicons import InputError
+from lexicons.arrays import Floats, Records
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import numpy as np
 from bridge.acoustic.posteriors import Occupancy
 from bridge.graph.network import NONE, PAUSE
 from bridge.lattice import paths
-from bridge.runtime.arrays import Floats, Ints, Records
 from bridge.search.space import SearchSpace
+from lexicons.arrays import Floats, Ints, Records
 
 
 @dataclass(frozen=True, eq=False)

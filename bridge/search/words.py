@@ -12,10 +12,10 @@ from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.graph.network import NONE, PAUSE
 from bridge.lattice.lattice import Lattice
 from bridge.lattice.thinning import useful_arcs
-from bridge.runtime.arrays import Floats, Ints, Records, offsets_of
 from bridge.runtime.jit import grown, kernel
 from bridge.search.trellis import Trellis
 from lexicons import Word
+from lexicons.arrays import Floats, Ints, Records, offsets_of
 
 # The best way to a token from one where a word began.
 _STRETCH = np.dtype(

@@ -16,13 +16,13 @@ from bridge.graph.compiler import GraphCompiler
 from bridge.graph.lexical import SILENT_PHONE
 from bridge.graph.network import NONE, Graph
 from bridge.recognition.aligner import why_unaligned
-from bridge.runtime.arrays import Floats, Ints, distinct_rows, offsets_of, ranges
 from bridge.runtime.executors import Workers
 from bridge.runtime.failures import Failure
 from bridge.search.engine import Engine, Query, search_all
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
 from bridge.training.shards import Shard
+from lexicons.arrays import Floats, Ints, distinct_rows, offsets_of, ranges
 
 VITERBI = Beams(beam=10.0, lattice_beam=0.0, min_active=0)
 BAUM_WELCH = replace(VITERBI, lattice_beam=1.5)  # 15 nats, at the weight with which alignments are pruned

@@ -9,9 +9,9 @@ import numpy as np
 
 from bridge.acoustic.gmm import moments
 from bridge.acoustic.tree import BASE, Question, Tree, answers, value_of
-from bridge.runtime.arrays import Bools, Floats, Ints, distinct_rows, offsets_of
 from bridge.runtime.jit import sum_groups
 from lexicons import SILENCE, Phone
+from lexicons.arrays import Bools, Floats, Ints, distinct_rows, offsets_of
 
 FEWEST_FRAMES = 30  # in a leaf
 _VARIANCE_FLOOR = 0.02  # of the variance of all the data

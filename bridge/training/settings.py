@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Meta
 
 from bridge.features.extraction import Normalization
-from bridge.runtime.plugins import load_plugin
 from lexicons import InputError
+from lexicons.plugins import load_plugin
 from lexicons.text import AnyPath, read_text
 
 Stage = Literal["mono", "tri", "lda", "sat"]

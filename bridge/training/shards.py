@@ -10,12 +10,12 @@ import numpy as np
 from bridge.acoustic.posteriors import Occupancy
 from bridge.corpus.utterance import Corpus
 from bridge.features.extraction import FeatureSource, Speech, extract
-from bridge.runtime.arrays import Floats, Ints, Records, offsets_of
 from bridge.runtime.executors import Workers
 from bridge.runtime.failures import Failure
+from bridge.runtime.mapped import map_arrays, save_arrays
 from bridge.runtime.progress import progress
-from bridge.runtime.storage import map_arrays, save_arrays
 from lexicons import Lexicon
+from lexicons.arrays import Floats, Ints, Records, offsets_of
 
 # Small enough to share among threads, and large enough to outweigh their statistics.
 SHARD_SECONDS = (300.0, 1200.0)

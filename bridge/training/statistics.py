@@ -11,10 +11,10 @@ from bridge.acoustic.posteriors import POSTERIOR, gaussian_posteriors, gaussian_
 from bridge.acoustic.transforms import TransformStatistics, mllt_statistics
 from bridge.features.lda import LdaStatistics
 from bridge.features.projection import splice
-from bridge.runtime.arrays import Floats
 from bridge.training.alignment import Segmentation
 from bridge.training.clustering import ContextStatistics
 from bridge.training.shards import Shard
+from lexicons.arrays import Floats
 
 
 def mixture_statistics(shard: Shard, model: AcousticModel, stream: int, kind: str = "current") -> Floats:

@@ -10,15 +10,15 @@ from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.corpus.utterance import Corpus
 from bridge.features.extraction import FeatureSource
 from bridge.recognition.model import Model, apply_schemes
-from bridge.runtime.arrays import Ints
 from bridge.runtime.executors import workers
 from bridge.runtime.failures import Outcome, write_failures
-from bridge.runtime.storage import output_folder
 from bridge.training.settings import Settings
 from bridge.training.shards import Shard, make_shards
 from bridge.training.trainer import Trainer
 from lexicons import InputError, Lexicon, Word
+from lexicons.arrays import Ints
 from lexicons.lexicon import LexiconLike, as_lexicon, tokenize
+from lexicons.storage import output_folder
 from lexicons.text import AnyPath, listed
 
 logger = logging.getLogger(__name__)

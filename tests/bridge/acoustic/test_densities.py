@@ -8,8 +8,8 @@ from bridge.acoustic.gmm import Gmm, moments
 from bridge.acoustic.posteriors import POSTERIOR, Occupancy, gaussian_posteriors, gaussian_statistics
 from bridge.acoustic.transforms import apply_affine, fmllr_prior, fmllr_statistics, mllt_statistics
 from bridge.runtime import lanes
-from bridge.runtime.arrays import offsets_of
 from bridge.search.beam_search import Scores, _fill_column
+from lexicons.arrays import offsets_of
 
 
 def random_gmm(random, sizes, dimension):

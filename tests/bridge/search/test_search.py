@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from bridge.graph.network import ARC, NONE, Graph
-from bridge.runtime.arrays import offsets_of
 from bridge.runtime.executors import Workers
 from bridge.search import native
 from bridge.search.engine import Query, open_engine, search_all
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.words import word_lattice
 from lexicons import InputError, Word
+from lexicons.arrays import offsets_of
 from tests.oracles import best_by_key, lattice_strings, log_sum
 
 WORDS = [Word(name) for name in ("<sil>", "a", "b", "c")]

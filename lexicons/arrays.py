@@ -1,4 +1,4 @@
-"""Names for the array types in signatures."""
+"""Names for the array types in signatures, and ragged arrays as offsets."""
 
 from typing import Any
 

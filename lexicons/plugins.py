@@ -1,17 +1,18 @@
-"""Front ends, schemes and engines by name. Built-ins are entry points like anyone's plug-in."""
+"""Front ends, schemes, languages and engines by name. Built-ins are entry points like anyone's plug-in."""
 
 from functools import cache
 from importlib.metadata import EntryPoints, entry_points
 from typing import Any
 
-from lexicons import InputError
+from lexicons.errors import InputError
 
-KINDS = ("front_ends", "schemes", "engines")
+KINDS = ("front_ends", "schemes", "languages", "engines")
 
 
 @cache
 def _installed() -> EntryPoints:
-    return EntryPoints(point for kind in KINDS for point in entry_points(group=f"prosody_bridge.{kind}"))
+    points = entry_points()
+    return EntryPoints(point for kind in KINDS for point in points.select(group=f"prosody_bridge.{kind}"))
 
 
 def plugin_names(kind: str) -> list[str]:

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from bridge.runtime import cache
-from bridge.runtime.storage import open_archive, output_folder, save_archive
 from lexicons import InputError
+from lexicons.storage import open_archive, output_folder, save_archive
 
 
 def test_an_output_folder_changes_only_on_success_and_only_when_allowed(tmp_path):

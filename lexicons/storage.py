@@ -13,8 +13,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from bridge.runtime.arrays import Records
-from lexicons import InputError
+from lexicons.arrays import Records
+from lexicons.errors import InputError
 from lexicons.text import AnyPath
 
 _PARTIAL = ".pbridge-partial-"
@@ -89,17 +89,3 @@ def open_archive(path: Path, kind: str, version: int) -> Iterator[tuple[Any, Map
         raise InputError.at(path, None, f"cannot read a {kind}: {error.strerror}") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
         raise InputError.at(path, None, f"this is not a {kind}, or it is damaged ({error})") from None
-
-
-def save_arrays(folder: Path, arrays: Mapping[str, Records]) -> None:
-    """Working arrays, one file each so that they can be mapped."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, array in arrays.items():
-        # Rewriting in place would pull the pages from under anyone who has the old file mapped.
-        (folder / f"{name}.npy").unlink(missing_ok=True)
-        np.save(folder / f"{name}.npy", array, allow_pickle=False)
-
-
-def map_arrays(folder: Path) -> dict[str, Records]:
-    # Copy-on-write, because Numba would compile every kernel again for read-only arrays.
-    return {file.stem: np.asarray(np.load(file, mmap_mode="c")) for file in folder.glob("*.npy")}

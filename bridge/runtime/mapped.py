@@ -1,0 +1,21 @@
+"""Working arrays, kept one to a file so that they can be mapped."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from lexicons.arrays import Records
+
+
+def save_arrays(folder: Path, arrays: Mapping[str, Records]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, array in arrays.items():
+        # Rewriting in place would pull the pages from under anyone who has the old file mapped.
+        (folder / f"{name}.npy").unlink(missing_ok=True)
+        np.save(folder / f"{name}.npy", array, allow_pickle=False)
+
+
+def map_arrays(folder: Path) -> dict[str, Records]:
+    # Copy-on-write, because Numba would compile every kernel again for read-only arrays.
+    return {file.stem: np.asarray(np.load(file, mmap_mode="c")) for file in folder.glob("*.npy")}

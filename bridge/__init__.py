@@ -15,9 +15,11 @@ if TYPE_CHECKING:
     from bridge.doctor import diagnose as diagnose
     from bridge.evaluation.errors import score as score
     from bridge.lattice.lattice import Lattice as Lattice
+    from bridge.plots.show import show as show
     from bridge.recognition.aligner import Aligner as Aligner
     from bridge.recognition.aligner import Alignment as Alignment
     from bridge.recognition.model import Model as Model
+    from bridge.recognition.model_lexicon import lexicon_of as lexicon_of
     from bridge.recognition.recognizer import Recognizer as Recognizer
     from bridge.recognition.results import align as align
     from bridge.recognition.results import decode as decode
@@ -39,6 +41,8 @@ _HOMES = {
     "Aligner": "bridge.recognition.aligner",
     "Alignment": "bridge.recognition.aligner",
     "Model": "bridge.recognition.model",
+    "lexicon_of": "bridge.recognition.model_lexicon",
+    "show": "bridge.plots.show",
     "Recognizer": "bridge.recognition.recognizer",
     "align": "bridge.recognition.results",
     "decode": "bridge.recognition.results",

@@ -1,13 +1,16 @@
 """What is installed, what works, and how to install the rest."""
 
 import platform
+import shutil
 from importlib import metadata
 from importlib.util import find_spec
 
 from bridge.runtime.cache import cache_folder
 from bridge.runtime.executors import available_cores
-from bridge.search.k2_install import import_k2
 from lexicons import InputError
+from lexicons.k2_install import import_k2
+from lexicons.languages.pronouncing import G2P_HINT, has_g2p
+from lexicons.lm.prosodic import TAGGER_HINT
 from lexicons.plugins import KINDS, plugin_names
 
 DEMO_MODULES = ("espeakng_loader", "matplotlib")
@@ -28,5 +31,10 @@ def diagnose() -> dict[str, str]:
     gpus = [f"cuda:{n} ({torch.cuda.get_device_name(n)})" for n in range(torch.cuda.device_count())]
     facts["devices"] = ", ".join([f"cpu ({available_cores()} cores)", *gpus])
     facts |= {kind.replace("_", " "): ", ".join(plugin_names(kind)) for kind in KINDS}
+    facts["g2p"] = "ready" if has_g2p() else f"unavailable: {G2P_HINT}"
+    facts["tagging"] = "ready" if find_spec("textblob") else f"unavailable: {TAGGER_HINT}"
+    facts["drawing"] = (
+        "ready" if shutil.which("dot") else "unavailable: install Graphviz (graphviz.org/download)"
+    )
     facts["demo"] = "ready" if all(map(find_spec, DEMO_MODULES)) else f"unavailable: {DEMO_HINT}"
     return facts | {"graph cache": str(cache_folder())}

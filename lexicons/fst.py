@@ -1,18 +1,42 @@
-"""A weighted transducer held as arrays."""
+"""A weighted transducer held as arrays, and its forms for OpenFst and k2."""
 
-from collections.abc import Sequence
+import io
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import kaldifst
 import numpy as np
 from numpy.typing import NDArray
+
+from lexicons.errors import InputError
+from lexicons.storage import replacing
+from lexicons.text import AnyPath
+
+if TYPE_CHECKING:
+    import graphviz
+    import kaldifst
 
 EPSILON = "<eps>"
 BACKOFF = "#0"
 ARC = np.dtype([("src", "i4"), ("dst", "i4"), ("ilabel", "i4"), ("olabel", "i4"), ("cost", "f4")])
 
+is_reserved = re.compile(rf"{EPSILON}|#\d+").fullmatch
 
-@dataclass(frozen=True)
+
+def make_arcs(src: Any, dst: Any, ilabel: Any, olabel: Any, cost: Any) -> NDArray[np.void]:
+    """From arrays of one length, or numbers. Arcs of infinite cost are left out."""
+    columns = np.broadcast_arrays(np.atleast_1d(src), dst, ilabel, olabel, cost)
+    arcs = np.empty(len(columns[0]), ARC)
+    for name, column in zip(ARC.names or (), columns, strict=True):
+        arcs[name] = column
+    return arcs if np.isfinite(cost).all() else arcs[np.isfinite(arcs["cost"])]
+
+
+@dataclass(frozen=True, eq=False)
 class Fst:
     """State 0 is the start, label 0 is epsilon, and costs are negated natural logs."""
 
@@ -21,12 +45,117 @@ class Fst:
     input_symbols: Sequence[str]
     output_symbols: Sequence[str]
 
-    def to_openfst(self) -> kaldifst.StdVectorFst:
-        """The same machine for OpenFst's algebra and files."""
+    @classmethod
+    def from_openfst(
+        cls, fst: "kaldifst.StdFst", input_symbols: Sequence[str], output_symbols: Sequence[str]
+    ) -> "Fst":
+        import kaldifst
+
+        states = list(range(fst.num_states))
+        if not states or fst.start < 0:
+            return cls(np.zeros(0, ARC), np.full(1, np.inf, np.float32), input_symbols, output_symbols)
+        states[0], states[fst.start] = fst.start, 0
+        arcs = [
+            (src, states[arc.nextstate], arc.ilabel, arc.olabel, arc.weight.value)
+            for src, state in enumerate(states)
+            for arc in kaldifst.ArcIterator(fst, state)
+        ]
+        final = np.array([fst.final(state).value for state in states], np.float32)
+        return cls(np.array(arcs, ARC), final, input_symbols, output_symbols)
+
+    def to_openfst(self, sort: str | None = None) -> "kaldifst.StdVectorFst":
+        """The same machine for OpenFst's algebra, its arcs sorted by `ilabel` or `olabel` if asked."""
+        import kaldifst
+
         fst = kaldifst.StdVectorFst()
         for cost in self.final.tolist():
             fst.set_final(fst.add_state(), cost)
         fst.start = 0
-        for src, dst, ilabel, olabel, cost in self.arcs.tolist():
+        for src, dst, ilabel, olabel, cost in self._rows():
             fst.add_arc(src, kaldifst.StdArc(ilabel, olabel, cost, dst))
+        if sort:
+            kaldifst.arcsort(fst, sort_type=sort)
         return fst
+
+    def to_k2(self, device: str = "cpu") -> Any:
+        """A `k2.Fsa`, with the output labels as `aux_labels`."""
+        from lexicons.k2_install import import_k2
+
+        return import_k2().Fsa.from_dict(self._k2_tensors()).to(device)
+
+    def write(self, path: AnyPath, sort: str | None = None) -> None:
+        """By its suffix: `.pt` for k2 (which need not be installed), `.txt` text, else OpenFst's own."""
+        with replacing(Path(path)) as partial:
+            if Path(path).suffix == ".pt":
+                import torch
+
+                buffer = io.BytesIO()  # given a path, torch would store the temporary name
+                torch.save(self._k2_tensors(), buffer)
+                partial.write_bytes(buffer.getbuffer())
+            elif Path(path).suffix == ".txt":
+                with partial.open("w", newline="\n") as file:
+                    file.writelines(self._lines())
+            else:
+                write_openfst(self.to_openfst(sort), partial)
+
+    def draw(self) -> "graphviz.Digraph":
+        from lexicons.drawing import draw_fst
+
+        return draw_fst(self)
+
+    def _rows(self) -> Iterator[tuple[int, int, int, int, float]]:
+        """In order of source. A list of them all would take ten times the memory of the array."""
+        arcs = self.arcs[np.argsort(self.arcs["src"], kind="stable")]
+        for first in range(0, len(arcs), 1 << 16):
+            yield from arcs[first : first + (1 << 16)].tolist()
+
+    def _lines(self) -> Iterator[str]:
+        for src, dst, ilabel, olabel, cost in self._rows():
+            yield f"{src}\t{dst}\t{ilabel}\t{olabel}\t{cost:.7g}\n"
+        for state in np.flatnonzero(np.isfinite(self.final)).tolist():
+            yield f"{state}\t{self.final[state]:.7g}\n"
+
+    def _k2_tensors(self) -> dict[str, Any]:
+        """What `k2.Fsa.as_dict` gives: one last state, entered by label -1, and scores in place of costs."""
+        import torch
+
+        ends = make_arcs(np.arange(len(self.final)), len(self.final), -1, -1, self.final)
+        arcs = np.concatenate([self.arcs, ends])
+        # k2 compares labels as unsigned numbers.
+        arcs = arcs[np.lexsort((arcs["dst"], arcs["ilabel"].astype(np.uint32), arcs["src"]))]
+        table = np.column_stack([arcs["src"], arcs["dst"], arcs["ilabel"], (0 - arcs["cost"]).view(np.int32)])
+        return {"arcs": torch.from_numpy(table), "aux_labels": torch.from_numpy(arcs["olabel"].copy())}
+
+
+def write_openfst(fst: "kaldifst.StdFst", path: Path) -> None:
+    if not fst.write(str(path.absolute())):
+        raise OSError(f"cannot write {path}")
+
+
+class BudgetError(InputError):
+    """Determinisation was stopped."""
+
+
+def determinize(fst: "kaldifst.StdVectorFst", most_states: int, *, use_log: bool) -> None:
+    """Remove epsilons, determinise and minimise, in place."""
+    import kaldifst
+
+    try:
+        with _silenced():
+            kaldifst.determinize_star(fst, max_states=most_states, use_log=use_log)
+    except RuntimeError:
+        raise BudgetError(f"determinisation did not finish within {most_states} states") from None
+    kaldifst.minimize_encoded(fst)
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Kaldi's code prints a stack trace to the process's standard error before it raises."""
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)

@@ -32,6 +32,14 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def check_free(path: Path, overwrite: bool) -> None:
+    """Before the work that will write a file there."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError.at(path, None, "a file cannot be written there")
+    if path.exists() and not overwrite:
+        raise InputError.at(path, None, "the file exists; choose another name, or pass --overwrite")
+
+
 @contextmanager
 def output_folder(path: AnyPath, overwrite: bool) -> Iterator[Path]:
     """A staging folder whose files move to the same places under `path` when the block succeeds.

@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 import bridge
+from bridge.cli.main import main
 from bridge.demo import synthesis
 from lexicons import NgramModel
 
@@ -38,11 +40,42 @@ def shared():
     return SHARED
 
 
+@pytest.fixture
+def pbridge(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["pbridge", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def program(name, package):
+    if not shutil.which(name):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            f"{name} is not installed (Debian's {package})"
+        )
+    return shutil.which(name)
+
+
+@pytest.fixture(scope="session")
+def dot():
+    return program("dot", "graphviz")
+
+
+@pytest.fixture(scope="session")
+def kaldi():
+    """The folder of Kaldi's and OpenFst's programs."""
+    folder = Path(__file__).parents[1] / ".bench/kaldi/bin"
+    if not folder.is_dir():
+        pytest.skip("Kaldi is not installed; tools/test does that where it finds conda")
+    return folder
+
+
 @pytest.fixture(scope="session")
 def sctk():
-    if not shutil.which("sctk"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("sclite is not installed (Debian's sctk)")
-    return shutil.which("sctk")
+    return program("sctk", "sctk")
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,8 @@
 import itertools
 import math
 
+from lexicons import SILENCE, Pauses
+
 
 def fst_paths(fst, most_inputs):
     """Every (inputs, outputs, cost) with at most that many input symbols."""
@@ -20,6 +22,39 @@ def fst_paths(fst, most_inputs):
                 stack.append(
                     (dst, more, outputs + (fst.output_symbols[olabel],) * (olabel > 0), cost + weight)
                 )
+
+
+def with_syllables_and_pauses(entry, random):
+    starts = (0, *(n for n in range(1, len(entry.phones)) if random.random() < 0.6))
+    pauses = Pauses(random.uniform(0.1, 0.9), random.uniform(0.5, 2), random.uniform(0.5, 2))
+    return entry._replace(syllables=starts, pauses=pauses)
+
+
+def ways_to_say(entries, silence, edges, most_phones):
+    """Every ([(word, or None for a pause, phones)], probability) for these pronunciations in turn."""
+    inner = [
+        (n, start) for n, e in enumerate(entries) for start in e.syllables[1:] if silence.kind == "multipath"
+    ]
+    places = [*range(len(entries) + 1), *inner] * (silence.kind != "none")
+    plain = Pauses(silence.probability * (silence.kind != "none"))
+    statistics = [edges, *(entry.pauses for entry in entries), edges]
+    statistics = statistics if silence.kind == "learned" else [plain] * len(statistics)
+    for count in range(most_phones - sum(len(entry.phones) for entry in entries) + 1):
+        for taken in itertools.combinations(places, count):
+            said, p = [], math.prod(entry.probability for entry in entries)
+            for place in inner:
+                p *= silence.syllable_probability if place in taken else 1 - silence.syllable_probability
+            for n, (before, after) in enumerate(itertools.pairwise(statistics)):
+                p *= (
+                    before.after * after.pause_before
+                    if n in taken
+                    else (1 - before.after) * after.word_before
+                )
+                said += [(None, (SILENCE,))] * (n in taken)
+                if n < len(entries):
+                    spelled = ([*[SILENCE] * ((n, k) in taken), x] for k, x in enumerate(entries[n].phones))
+                    said.append((entries[n].word, tuple(itertools.chain(*spelled))))
+            yield said, p
 
 
 def dag_paths(src, dst):

@@ -36,6 +36,23 @@ install_k2() {
     .venv-k2/bin/python -c 'import k2'
 }
 
+# Kaldi's and OpenFst's programs are the peers of the benchmarks, and load our FSTs in the tests.
+install_kaldi() {
+    [ ! -x .bench/kaldi/bin/gmm-info ] || return 0
+    local conda
+    conda=$(command -v micromamba mamba conda | head -1) || true
+    [ -n "$conda" ] || { echo "Installing Kaldi needs micromamba, mamba or conda" >&2; return 1; }
+    "$conda" create --yes --quiet --prefix "$PWD/.bench/kaldi" --channel conda-forge 'kaldi=5.5.1172=cpu*'
+}
+
+# Usage: install_debian PROGRAM PACKAGE... Does nothing if PROGRAM is there, or this is not Debian.
+install_debian() {
+    if command -v "$1" >/dev/null || ! command -v apt-get >/dev/null; then return 0; fi
+    local as_root
+    as_root=$([ "$(id -u)" = 0 ] || echo "sudo -n")
+    { $as_root apt-get update -qq && $as_root apt-get install -qq -y "${@:2}"; } >/dev/null || echo "Could not install ${*:2}"
+}
+
 # Kernels are cached apart, because this environment has another major version of NumPy.
 in_k2() {
     NUMBA_CACHE_DIR=.venv-k2/numba .venv-k2/bin/python "$@"

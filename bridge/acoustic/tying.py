@@ -10,6 +10,7 @@ from bridge.acoustic.topology import Topology
 from bridge.acoustic.tree import Tree, answers
 from lexicons import SILENCE, Phone
 from lexicons.arrays import Bools, Floats, Ints, distinct_rows, offsets_of
+from lexicons.schemes.scopes import ends_scope
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,7 @@ class PhoneTying:
         self.bases = np.array([numbers[phone.base] for phone in phones])
         self.first_root = first_roots[self.bases]
         self.states = np.diff(first_roots)[self.bases]
+        self.ends_scope = np.array([ends_scope(phone) for phone in phones])
         self._answers = [answers(tree.questions, phones) for tree in tying.trees]
 
     def leaves(self, windows: Ints, states: Ints) -> Ints:

@@ -4,49 +4,27 @@ import json
 import logging
 import os
 import sys
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 import bridge
-from bridge.cli import reports
+from bridge.cli import reports, text_commands
+from bridge.cli.options import (
+    PATH,
+    corpus_options,
+    engine_options,
+    given,
+    guess_option,
+    json_option,
+    overwrite_option,
+    scheme_options,
+    silence_option,
+)
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-PATH = click.Path(path_type=Path)
 SOME_FAILED, COULD_NOT_START = 1, 2
-
-
-def _options(*options: Callable[[F], F]) -> Callable[[F], F]:
-    def apply(command: F) -> F:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return apply
-
-
-corpus_options = _options(
-    click.option("--lexicon", type=PATH, help="A pronouncing dictionary."),
-    click.option("--jobs", type=click.IntRange(min=1), help="Threads.  [default: one per core]"),
-    click.option(
-        "--allow-commands", is_flag=True, help="Run the commands and fetch the URLs that CORPUS names."
-    ),
-)
-overwrite_option = click.option("--overwrite", is_flag=True, help="Write into a folder that is not empty.")
-engine_options = _options(
-    click.option("--engine", help="native or k2.  [default: native]"),
-    click.option("--device", help="For k2: cpu, cuda or cuda:N.  [default: cpu]"),
-)
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-
-
-def _given(options: dict[str, Any]) -> dict[str, Any]:
-    """Defaults belong to the Python API alone, so the two cannot disagree."""
-    return {name: value for name, value in options.items() if value is not None}
 
 
 def _finish(verb: str, outcome: Any, out: Path) -> None:
@@ -57,12 +35,16 @@ def _finish(verb: str, outcome: Any, out: Path) -> None:
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="prosody-bridge")
 def cli() -> None:
-    """Train, decode, align and score speech.
+    """Build lexicons and language models; train, decode, align and score speech.
 
     CORPUS is Lhotse manifests, a Kaldi data directory, or a folder of audio with .txt, .lab or
     .TextGrid transcripts beside it. The exit status is 0 if every utterance succeeded, 1 if some
     failed, and 2 if nothing could start.
     """
+
+
+for command in (text_commands.lang, text_commands.lm, text_commands.show):
+    cli.add_command(command)
 
 
 @cli.command()
@@ -83,13 +65,18 @@ def check(corpus: Path, allow_commands: bool, as_json: bool, **options: Any) -> 
 @click.argument("model", type=PATH)
 @click.option("--features", help="The front end: mfcc, plp or a plug-in.  [default: mfcc]")
 @click.option("--config", type=PATH, help="Settings, in TOML.")
+@scheme_options
+@silence_option
+@guess_option
 @corpus_options
 @overwrite_option
 def train(
     corpus: Path, model: Path, features: str | None, config: Path | None, allow_commands: bool, **options: Any
 ) -> None:
-    """Train a model, sized to the data. Without a lexicon, letters stand for phones."""
+    """Train a model, sized to the data. Without a lexicon or language, letters stand for phones."""
     settings = bridge.Settings.read(config) if config else bridge.Settings()
+    changes = given({name: options.pop(name) for name in ("language", "silence", "guess")})
+    settings = settings.changed(**changes).with_schemes(*options.pop("schemes"))
     if features:
         settings = settings.with_features(features)
     utterances = bridge.read_corpus(corpus, allow_commands=allow_commands)
@@ -100,35 +87,38 @@ def train(
 @click.argument("model", type=PATH)
 @click.argument("corpus", type=PATH)
 @click.argument("out", type=PATH)
-@click.option("--lm", type=PATH, required=True, help="A language model in ARPA format.")
+@click.option("--lm", type=PATH, required=True, help="An ARPA model, a grammar or a list of sentences.")
 @click.option("--lm-weight", type=float, help="Its weight against the acoustics.")
 @click.option("--word-penalty", type=float, help="Higher gives fewer words.")
 @click.option("--beam", type=float, help="Wider is slower and more exact.")
 @click.option("--lattice-beam", type=float, help="Wider gives deeper lattices.")
 @click.option("--max-active", type=int, help="The most states searched in a frame.")
+@silence_option
 @engine_options
 @corpus_options
 @overwrite_option
 def decode(model: Path, corpus: Path, out: Path, allow_commands: bool, **options: Any) -> None:
     """Recognise speech: text, word times with confidences, and lattices."""
     beams = bridge.Beams(
-        **_given({name: options.pop(name) for name in ("beam", "lattice_beam", "max_active")})
+        **given({name: options.pop(name) for name in ("beam", "lattice_beam", "max_active")})
     )
     utterances = bridge.read_corpus(corpus, allow_commands=allow_commands)
-    _finish("Decoded", bridge.decode(model, utterances, out, beams=beams, **_given(options)), out)
+    _finish("Decoded", bridge.decode(model, utterances, out, beams=beams, **given(options)), out)
 
 
 @cli.command()
 @click.argument("model", type=PATH)
 @click.argument("corpus", type=PATH)
 @click.argument("out", type=PATH)
+@silence_option
+@guess_option
 @engine_options
 @corpus_options
 @overwrite_option
 def align(model: Path, corpus: Path, out: Path, allow_commands: bool, **options: Any) -> None:
-    """Time the words and phones of transcripts: TextGrids, CTM files and Lhotse supervisions."""
+    """Time the words, syllables and phones of transcripts: TextGrids, CTM files and Lhotse supervisions."""
     utterances = bridge.read_corpus(corpus, allow_commands=allow_commands)
-    _finish("Aligned", bridge.align(model, utterances, out, **_given(options)), out)
+    _finish("Aligned", bridge.align(model, utterances, out, **given(options)), out)
 
 
 @cli.command()

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from bridge.corpus.check import CorpusReport
     from bridge.evaluation.errors import Errors, Score
     from bridge.runtime.failures import Failure, Outcome
+    from lexicons.lang import Lang
 
 _MOST_LISTED = 10
 
@@ -62,6 +63,31 @@ def score(result: "Score") -> str:
     text += f"\n\nWER {result.wer:.2f}%, 95% interval {result.interval[0]:.2f} to {result.interval[1]:.2f}"
     if result.missing:
         text += f"\n{len(result.missing)} utterances have no hypothesis; their words count as deleted"
+    return text
+
+
+def lang(made: "Lang", out: Path) -> str:
+    lexicon = made.lexicon
+    rows: list[tuple[str, object]] = [
+        ("Words", len({entry.word for entry in lexicon})),
+        ("Pronunciations", f"{len(lexicon)}, {sum(entry.guessed for entry in lexicon)} of them guessed"),
+        ("Tokens", len(lexicon.phones)),
+        ("Language", lexicon.language.name if lexicon.language else "not given"),
+        ("Schemes", " ".join(lexicon.background.schemes) or "none"),
+    ]
+    return table(
+        [*rows, *((name, f"{states} states") for name, states in made.sizes.items()), ("Folder", out)]
+    )
+
+
+def language_model(facts: dict[str, Any], out: Path) -> str:
+    text = f"Wrote {', '.join(f'{count} {n}-grams' for n, count in enumerate(facts['ngrams'], 1))} to {out}"
+    if "perplexity" in facts:
+        text += (
+            "\nPerplexity {perplexity:.2f} on {words} words, of which {unknown} unknown are left out".format(
+                **facts
+            )
+        )
     return text
 
 

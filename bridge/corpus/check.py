@@ -9,7 +9,7 @@ from bridge.runtime.executors import workers
 from bridge.runtime.failures import Failure, UtteranceError
 from bridge.runtime.progress import progress
 from lexicons import Lexicon
-from lexicons.lexicon import LexiconLike, as_lexicon, tokenize
+from lexicons.lexicon import LexiconLike, as_lexicon
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class CorpusReport:
 def check(corpus: CorpusLike, lexicon: LexiconLike | None = None, *, jobs: int | None = None) -> CorpusReport:
     """Read every utterance's audio and transcript."""
     corpus = read_corpus(corpus)
-    tokens = Counter(token for text in corpus.transcripts.values() for token in tokenize(text))
-    known = Lexicon.from_spelling(tokens) if lexicon is None else as_lexicon(lexicon)
+    tokens = corpus.token_counts()
+    known = Lexicon.from_words(tokens) if lexicon is None else as_lexicon(lexicon)
 
     def problem(utterance: Utterance) -> list[Failure]:
         try:

@@ -14,7 +14,7 @@ from bridge.corpus.audio import Audio, Samples, SoundFile
 from bridge.runtime.failures import Failure, UtteranceError
 from lexicons import InputError, Lexicon
 from lexicons.arrays import Floats
-from lexicons.lexicon import tokenize
+from lexicons.lookup import tokenize
 from lexicons.text import AnyPath, listed
 
 if TYPE_CHECKING:
@@ -120,6 +120,9 @@ class Corpus:
     @property
     def duration(self) -> float:
         return sum(utterance.duration for utterance in self)
+
+    def token_counts(self) -> Counter[str]:
+        return Counter(token for _, text in sorted(self.transcripts.items()) for token in tokenize(text))
 
     def speaker_groups(self) -> Iterator[list[Utterance]]:
         """The utterances that are normalised and adapted together: a speaker's, in bounded portions."""

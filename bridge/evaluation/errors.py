@@ -9,7 +9,7 @@ import numpy as np
 from bridge.evaluation.edits import count_edits
 from bridge.evaluation.transcripts import TranscriptsLike, read_transcripts
 from lexicons import InputError
-from lexicons.lexicon import comparable, tokenize
+from lexicons.lookup import comparable, tokenize
 from lexicons.text import listed
 
 _RESAMPLES = 2000

@@ -10,40 +10,42 @@ import numpy as np
 import lexicons
 from bridge.acoustic.tying import PhoneTying, Tying
 from bridge.graph.context import Contexts, add_context
-from bridge.graph.grammar import Grammar, ngram_grammar, transcript_grammar
 from bridge.graph.lexical import Pronunciations, spell_out
 from bridge.graph.network import Graph
 from bridge.graph.states import Shapes, expand_states
 from bridge.runtime.cache import cached, digest
-from lexicons import InputError, Lexicon, NgramModel
-from lexicons.text import AnyPath
+from lexicons import InputError, Lexicon
+from lexicons.lm.binding import bind, bind_transcripts
+from lexicons.lm.grammar import LanguageModel, LanguageModelLike
+from lexicons.lm.word_graph import WordGraph
+from lexicons.pauses import SilenceLike
 
 
 class GraphCompiler:
-    def __init__(self, tying: Tying, lexicon: Lexicon, silence_probability: float) -> None:
+    def __init__(self, tying: Tying, lexicon: Lexicon, silence: SilenceLike) -> None:
         for phone in lexicon.phones:
             if phone.base not in tying.topologies:
                 word = next(entry.word for entry in lexicon if phone in entry.phones)
                 raise InputError(f"the model has no phone {phone.base!r}, which {str(word)!r} needs")
         self.lexicon = lexicon
         self.phones = PhoneTying(tying, lexicon.phones)
-        self._words = Pronunciations.of(lexicon, silence_probability)
+        self._words = Pronunciations.of(lexicon, silence)
         self._shapes = Shapes.of(tying)
 
     def for_transcripts(self, transcripts: Sequence[Sequence[str]]) -> Graph:
         """One graph with a start for each transcript, all of whose words must be in the lexicon."""
-        return self.compile(transcript_grammar(transcripts, self.lexicon))
+        return self.compile(bind_transcripts(transcripts, self.lexicon))
 
-    def for_language_model(self, lm: NgramModel | AnyPath) -> Graph:
-        """The graph for an ARPA file is cached on disk, under everything that it depends on."""
-        if isinstance(lm, NgramModel):
-            return self.compile(ngram_grammar(lm, self.lexicon))
+    def for_language_model(self, lm: LanguageModelLike) -> Graph:
+        """The graph for a file is cached on disk, under everything that it depends on."""
+        if isinstance(lm, LanguageModel):
+            return self.compile(bind(lm, self.lexicon))
         if not Path(lm).is_file():
             raise InputError.at(lm, None, "no such file")
-        key = digest([Path(lm).read_bytes(), *self._ingredients()])
-        return Graph.from_arrays(cached(key, lambda: self.for_language_model(NgramModel.read(lm)).arrays()))
+        key = digest([Path(lm).read_bytes(), "".join(Path(lm).suffixes).encode(), *self._ingredients()])
+        return Graph.from_arrays(cached(key, lambda: self.compile(bind(lm, self.lexicon)).arrays()))
 
-    def compile(self, grammar: Grammar) -> Graph:
+    def compile(self, grammar: WordGraph) -> Graph:
         units, windows = add_context(spell_out(grammar, self._words), self._contexts)
         return expand_states(units, windows, self.phones, self._shapes)
 
@@ -60,4 +62,4 @@ class GraphCompiler:
         yield from (np.ascontiguousarray(array).tobytes() for array in self._words)
         # The compiler's own source, so that no other version's graph is ever taken for this one's.
         for package in (Path(__file__).parent, Path(lexicons.__file__).parent):
-            yield from (file.read_bytes() for file in sorted(package.glob("*.py")))
+            yield from (file.read_bytes() for file in sorted(package.rglob("*.py")))

@@ -3,7 +3,7 @@
 A state of the result is a state of the phone graph, the phones behind it, and a promise of the
 phones ahead. Looking ahead, instead of delaying each phone as Kaldi does, keeps every word's mark on
 its own last phone, so lattices come out word-aligned. Contexts are remembered only as finely as
-some tree can tell them apart, and the edges of an utterance look like silence.
+some tree can tell them apart, and the edges of an utterance or of a scope (H7) look like silence.
 
 What is behind is a sequence of phones, each standing for its class. A promise is a sequence of sets
 of phones. Either is packed into one integer, with the nearest in the lowest digit.
@@ -39,6 +39,7 @@ class Contexts(NamedTuple):
     members: Bools  # [sets, phones]; set 0 has every phone
     sets: Ints  # [partitions, phones]: the set that holds each phone
     partitions: Ints  # [phones, slots]: how finely the promise after this phone divides the others
+    ends_scope: Bools
     bits: int  # in a digit
 
     @classmethod
@@ -59,7 +60,7 @@ class Contexts(NamedTuple):
         if bits * max(phones.tying.left, phones.tying.right) > 62:
             raise InputError(f"with so many phones, context is limited to {62 // bits} on each side")
         members, sets = outside == 0, set_of[block_of].reshape(classes.shape)
-        return cls(phones.context_classes(-1), right, members, sets, partitions, bits)
+        return cls(phones.context_classes(-1), right, members, sets, partitions, phones.ends_scope, bits)
 
 
 class _Futures(NamedTuple):
@@ -77,7 +78,7 @@ def add_context(phones: Network, contexts: Contexts) -> tuple[Network, Ints]:
     futures = _Futures(np.arange(states + 1), np.zeros(states, np.int64), np.zeros(states))
     for slot in reversed(range(len(contexts.right_classes))):
         digits = contexts.right_classes[slot] << slot * contexts.bits
-        futures = _Futures(*_longer_futures(phones, closures, futures, digits))
+        futures = _Futures(*_longer_futures(phones, closures, futures, digits, contexts.ends_scope))
     offsets, arcs, packed = _expand(phones, closures, futures, contexts)
 
     def unpacked(codes: Ints, width: int) -> Ints:
@@ -139,7 +140,7 @@ def _merge_alike(codes: Ints, costs: Floats, first: int, stop: int) -> int:
 
 @kernel
 def _longer_futures(
-    phones: Network, closures: Network, shorter: _Futures, digits: Ints
+    phones: Network, closures: Network, shorter: _Futures, digits: Ints, ends_scope: Bools
 ) -> tuple[Ints, Ints, Floats]:
     offsets, codes, costs = np.zeros(len(phones.offsets), np.int64), np.empty(0, np.int64), np.empty(0)
     count = 0
@@ -165,7 +166,8 @@ def _longer_futures(
                     for future in range(shorter.offsets[path["dst"]], shorter.offsets[path["dst"] + 1]):
                         if count == len(codes):
                             codes, costs = grown(codes, count + 1), grown(costs, count + 1)
-                        codes[count] = digits[arc["label"]] | shorter.codes[future]
+                        seen = 0 if ends_scope[arc["label"]] else shorter.codes[future]
+                        codes[count] = digits[arc["label"]] | seen
                         costs[count] = jump_cost + arc["cost"] + path["cost"] + shorter.costs[future]
                         count += 1
         count = offsets[state + 1] = _merge_alike(codes, costs, offsets[state], count)
@@ -188,7 +190,7 @@ def _digit(code: int, slot: int, bits: int) -> int:
 def _remembered(contexts: Contexts, behind: int, phone: int) -> int:
     """What is behind once this phone has been read."""
     code = 0
-    for slot in range(len(contexts.left_classes)):
+    for slot in range(0 if contexts.ends_scope[phone] else len(contexts.left_classes)):
         code |= contexts.left_classes[slot, phone] << slot * contexts.bits
         phone = _digit(behind, slot, contexts.bits)
     return code
@@ -230,6 +232,7 @@ def _expand(
                 phone = wide(phones.arcs[phones.offsets[arc["dst"]]]["label"] if jumps else arc["label"])
                 if phone == NONE or not allowed[phone]:
                     continue
+                closes = not jumps and contexts.ends_scope[phone]
                 remembered = behind if jumps else _remembered(contexts, behind, phone)
                 for path in closures.arcs[closures.offsets[arc["dst"]] : closures.offsets[arc["dst"] + 1]]:
                     target = wide(path["dst"])
@@ -239,7 +242,8 @@ def _expand(
                         most, found = futures.offsets[target + 1] - futures.offsets[target], 0
                         promises, costs = grown(promises, most), grown(costs, most)
                         for future in range(futures.offsets[target], futures.offsets[target + 1]):
-                            promises[found] = _renewed(contexts, promise, phone, futures.codes[future])
+                            seen = 0 if closes else futures.codes[future]
+                            promises[found] = _renewed(contexts, promise, phone, seen)
                             costs[found] = futures.costs[future]
                             found += promises[found] != NONE
                         found = _merge_alike(promises, costs, 0, found)
@@ -248,17 +252,18 @@ def _expand(
                     arcs, states = grown(arcs, count + found), grown(states, state_count + found)
                     windows = grown(windows, window_count + found)
                     for n in range(found):
-                        key = mix(mix(mix(0, target), remembered), promises[n])
+                        carried = 0 if closes else promises[n]
+                        key = mix(mix(mix(0, target), remembered), carried)
                         dst = end if target == phones.end else intern(state_index, key, state_count)
                         if dst == state_count:
                             new, state_count = states[dst], state_count + 1
                             new["state"], new["behind"] = target, remembered
-                            new["promise"], new["charged"] = promises[n], costs[n]
+                            new["promise"], new["charged"] = carried, costs[n]
                         key = mix(mix(mix(0, behind), phone), promises[n])
                         window = JUMP if jumps else intern(window_index, key, window_count)
                         if window == window_count:
-                            seen, window_count = windows[window], window_count + 1
-                            seen["behind"], seen["phone"], seen["ahead"] = behind, phone, promises[n]
+                            met, window_count = windows[window], window_count + 1
+                            met["behind"], met["phone"], met["ahead"] = behind, phone, promises[n]
                         _join(arcs[count], arc, lead)
                         _join(arcs[count], arcs[count], path)
                         arcs[count]["dst"], arcs[count]["label"] = dst, window

@@ -4,48 +4,53 @@ Once a prefix identifies its word, the path jumps to a tail that all histories s
 determinising, so homophones need no disambiguation and no lexicon can make it blow up.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from bridge.graph.grammar import Grammar
 from bridge.graph.network import ARC, JUMP, NONE, PAUSE, Network, set_arc
-from bridge.runtime.jit import add_costs, grown, intern, kernel, new_index
+from bridge.runtime.jit import add_costs, grown, hot_kernel, intern, kernel, new_index
 from lexicons import Lexicon
 from lexicons.arrays import Floats, Ints, Records, offsets_of
-from lexicons.lexicon_fst import silence_costs
+from lexicons.lm.word_graph import NO_ENTRY, WordGraph
+from lexicons.pauses import PauseCosts, SilenceLike
 
 SILENT_PHONE = 0
 
 
 class Pronunciations(NamedTuple):
-    """A lexicon as arrays, with phones numbered as in `Lexicon.phones`."""
+    """A lexicon as arrays. The costs of pausing are those of `PauseCosts`."""
 
     bounds: Ints
-    phones: Ints
-    rank: Ints  # of each entry, in order of its phones
+    symbols: Ints  # twice the number of a phone in `Lexicon.phones`, plus one if a pause may follow it
+    rank: Ints  # of each entry, in order of its symbols
     cost: Floats
-    pause_costs: Floats  # [entries + 1, 2]: of no pause and of a pause, at the start and after each entry
+    after: Floats
+    before: Floats
+    within: Floats
 
     @classmethod
-    def of(cls, lexicon: Lexicon, silence_probability: float) -> "Pronunciations":
-        numbers = {phone: number for number, phone in enumerate(lexicon.phones)}
-        spelled = [tuple(map(numbers.__getitem__, entry.phones)) for entry in lexicon]
-        return cls(
-            offsets_of([len(phones) for phones in spelled]),
-            np.array([phone for phones in spelled for phone in phones], np.int64),
-            np.argsort(sorted(range(len(spelled)), key=spelled.__getitem__)),
-            -np.log([entry.probability for entry in lexicon]),
-            np.tile(silence_costs(silence_probability), (len(lexicon) + 1, 1)),
-        )
+    def of(cls, lexicon: Lexicon, silence: SilenceLike) -> "Pronunciations":
+        (bounds, phones), pauses = lexicon.spellings, PauseCosts.of(lexicon, silence)
+        symbols = 2 * phones + pauses.inside
+        listed = symbols.tolist()
+        spelled = [listed[first:stop] for first, stop in pairwise(bounds.tolist())]
+        rank = np.argsort(sorted(range(len(spelled)), key=spelled.__getitem__))
+        cost = -np.log([entry.probability for entry in lexicon])
+        return cls(bounds, symbols, rank, cost, pauses.after, pauses.before, pauses.within)
 
 
-def spell_out(grammar: Grammar, words: Pronunciations) -> Network:
-    """The graph of phones. State g is the grammar's state g; state `size + g` must pause to reach it."""
-    size, starts = len(grammar.final), len(grammar.starts)
-    end = 2 * size
+def spell_out(grammar: WordGraph, words: Pronunciations) -> Network:
+    """The graph of phones. State g is the grammar's state g; state `size + g` must pause to reach it.
+
+    Where a word's cost depends on the pause before it, pauses lead to a second copy of the grammar.
+    """
+    own, copies = len(grammar.final), 1 + bool(words.before.any())
+    size, starts = copies * own, len(grammar.starts)
+    end = size + own
     start_states = end + 1 + np.arange(starts)
-    backoff, final = grammar.entry == NONE, np.flatnonzero(np.isfinite(grammar.final))
+    backoff, final = grammar.entry == NO_ENTRY, np.flatnonzero(np.isfinite(grammar.final))
 
     def joints(src: Ints, dst: Ints | int, lm: Floats | float, pronunciation: float) -> tuple[Ints, Records]:
         arcs = np.full(len(src), np.array((0, NONE, NONE, NONE, 0, 0, 0), ARC))
@@ -57,29 +62,39 @@ def spell_out(grammar: Grammar, words: Pronunciations) -> Network:
         )
         return src, arcs
 
-    pauses = joints(size + np.arange(size), np.arange(size), 0, 0)
+    pauses = joints(size + np.arange(own), size - own + np.arange(own), 0, 0)
     pauses[1]["label"], pauses[1]["word"] = SILENT_PHONE, PAUSE
-    parts = [pauses, joints(grammar.src[backoff], grammar.dst[backoff], grammar.cost[backoff], 0)]
-    parts.append(joints(final, end, grammar.final[final], 0))
-    for pause, cost in enumerate(words.pause_costs[0]):
+    parts = [pauses]
+    for paused in range(copies):
+        src, dst = grammar.src[backoff] + paused * own, grammar.dst[backoff] + paused * own
+        parts.append(joints(src, dst, grammar.cost[backoff], 0))
+        parts.append(joints(final + paused * own, end, grammar.final[final], words.before[0, paused]))
+    for pause, cost in enumerate(words.after[0]):
         if cost < np.inf:
             parts.append(joints(start_states, grammar.starts + pause * size, 0, cost))
 
     items = np.flatnonzero(~backoff)
     items = items[np.lexsort((words.rank[grammar.entry[items]], grammar.src[items]))]
-    bounds = offsets_of(np.bincount(grammar.src[items], minlength=size))
-    *trees, states = _prefix_trees(
-        bounds, grammar.entry[items], grammar.dst[items], grammar.cost[items], words, end + 1 + starts
-    )
+    bounds = offsets_of(np.tile(np.bincount(grammar.src[items], minlength=own), copies))
+    copy, items = np.repeat(np.arange(copies), len(items)), np.tile(items, copies)
+    entries, targets, lm = grammar.entry[items], grammar.dst[items], grammar.cost[items]
+    variants = words.cost[entries] + words.before[entries + 1, copy]
+    *trees, states = _prefix_trees(bounds, entries, targets, lm, variants, words, end + 1 + starts)
     sources, arcs = (np.concatenate(column) for column in zip(*parts, trees, strict=True))
     return Network.from_arcs(sources, arcs, states, start_states, end)
 
 
 @kernel
 def _prefix_trees(
-    bounds: Ints, entries: Ints, targets: Ints, lm: Floats, words: Pronunciations, states: int
+    bounds: Ints,
+    entries: Ints,
+    targets: Ints,
+    lm: Floats,
+    variants: Floats,
+    words: Pronunciations,
+    states: int,
 ) -> tuple[Ints, Records, int]:
-    """Items (an entry, the grammar state that it leads to, a cost) are sorted by source, then by phones."""
+    """Items (an entry, the grammar state that it leads to, two costs) are sorted by source, then by rank."""
     size = len(bounds) - 1
     sources, arcs, count = np.empty(0, np.int64), np.empty(0, ARC), 0
     tails = new_index()
@@ -89,40 +104,72 @@ def _prefix_trees(
         first, stop, depth, state, charged = branches.pop()
         while first < stop:
             entry = entries[first]
-            phones = words.phones[words.bounds[entry] : words.bounds[entry + 1]]
-            sources, arcs = grown(sources, count + len(phones) + 3), grown(arcs, count + len(phones) + 3)
-            total, last = lm[first] + words.cost[entry], first + 1
+            symbols = words.symbols[words.bounds[entry] : words.bounds[entry + 1]]
+            room = count + 3 * len(symbols) + 3
+            sources, arcs = grown(sources, room), grown(arcs, room)
+            total, last = lm[first] + variants[first], first + 1
             # A word that ends here sorts before its extensions, and takes an arc of its own.
-            while depth + 1 < len(phones) and last < stop:
-                if words.phones[words.bounds[entries[last]] + depth] != phones[depth]:
+            while depth + 1 < len(symbols) and last < stop:
+                if words.symbols[words.bounds[entries[last]] + depth] != symbols[depth]:
                     break
-                total = add_costs(total, lm[last] + words.cost[entries[last]])
+                total = add_costs(total, lm[last] + variants[last])
                 last += 1
             if last - first > 1:
-                sources[count] = state
-                set_arc(arcs[count], states, phones[depth], NONE, NONE, total - charged, 0.0, 0.0)
                 branches.append((first, last, depth + 1, states, total))
-                count, states, first = count + 1, states + 1, last
+                count, states = _read(
+                    sources,
+                    arcs,
+                    count,
+                    state,
+                    states,
+                    symbols[depth],
+                    total - charged,
+                    words.within,
+                    states + 1,
+                )
+                first = last
                 continue
 
             # State tail + n precedes the word's phone n.
             tail = intern(tails, entry * size + targets[first], states)
             sources[count] = state
-            set_arc(
-                arcs[count], tail + depth, JUMP, NONE, NONE, total - charged, lm[first], words.cost[entry]
-            )
+            set_arc(arcs[count], tail + depth, JUMP, NONE, NONE, total - charged, lm[first], variants[first])
             count, first = count + 1, last
             if tail < states:
                 continue
-            states += len(phones)
-            for n in range(len(phones) - 1):
-                sources[count] = tail + n
-                set_arc(arcs[count], tail + n + 1, phones[n], NONE, NONE, 0.0, 0.0, 0.0)
-                count += 1
+            states += len(symbols)
+            for n in range(len(symbols) - 1):
+                count, states = _read(
+                    sources, arcs, count, tail + n, tail + n + 1, symbols[n], 0.0, words.within, states
+                )
             for pause in range(2):
-                cost, dst = words.pause_costs[entry + 1, pause], targets[last - 1] + pause * size
+                cost, dst = words.after[entry + 1, pause], targets[last - 1] + pause * size
                 if cost < np.inf:
-                    sources[count] = states - 1
-                    set_arc(arcs[count], dst, phones[-1], entry + 1, NONE, cost, 0.0, cost)
+                    sources[count] = tail + len(symbols) - 1
+                    set_arc(arcs[count], dst, symbols[-1] >> 1, entry + 1, NONE, cost, 0.0, cost)
                     count += 1
     return sources[:count], arcs[:count], states
+
+
+@hot_kernel
+def _read(
+    sources: Ints,
+    arcs: Records,
+    count: int,
+    src: int,
+    dst: int,
+    symbol: int,
+    cost: float,
+    within: Floats,
+    states: int,
+) -> tuple[int, int]:
+    """Add a phone inside a word, and any pause after it. Returns the new numbers of arcs and states."""
+    may_pause = symbol & 1
+    for pause in range(1 + may_pause):
+        own = within[pause] * may_pause
+        sources[count + pause] = src
+        set_arc(arcs[count + pause], states if pause else dst, symbol >> 1, NONE, NONE, cost + own, 0.0, own)
+    if may_pause:
+        sources[count + 2] = states
+        set_arc(arcs[count + 2], dst, SILENT_PHONE, NONE, NONE, 0.0, 0.0, 0.0)
+    return count + 1 + 2 * may_pause, states + may_pause

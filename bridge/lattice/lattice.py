@@ -92,7 +92,7 @@ class Lattice:
     def best_words(self, **weights: float) -> list[str]:
         """As `best(...).words`, without the cost of confidences."""
         path = paths.best_arcs(self.src, self.dst, -self.total(**weights), len(self.times))
-        return [self.symbols[label].plain for label in self.labels[path].tolist() if label]
+        return [self.symbols[label].plain for label in self.labels[self._spoken(path)].tolist()]
 
     def best(self, **weights: float) -> Hypothesis:
         total = self.total(**weights)
@@ -102,7 +102,7 @@ class Lattice:
         by_word = np.argsort(plain, kind="stable")
         bounds = np.searchsorted(plain[by_word], np.arange(len(self.symbols) + 1))
         words, intervals = [], []
-        for arc in path[self.labels[path] > 0]:
+        for arc in self._spoken(path):
             # A word's confidence is the posterior that it is being said at its midpoint.
             same, middle = by_word[bounds[plain[arc]] : bounds[plain[arc] + 1]], (starts[arc] + ends[arc]) / 2
             confidence = min(
@@ -169,6 +169,10 @@ class Lattice:
             return cls(
                 header.id, header.symbols, times, src, dst, labels, scores, header.weights, header.partial
             )
+
+    def _spoken(self, path: Ints) -> Ints:
+        """Without silences, and the words that an HTK dictionary gives an empty output symbol."""
+        return path[[bool(label and self.symbols[label].plain) for label in self.labels[path].tolist()]]
 
     def _costs(self, weights: Mapping[str, float]) -> Floats:
         return self.total(**weights) / -max({**self.weights, **weights}.get("lm", 1.0), 1.0)

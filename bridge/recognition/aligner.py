@@ -1,7 +1,8 @@
-"""Forced alignment of words and phones."""
+"""Forced alignment of words, syllables and phones."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from bridge.corpus.labels import Interval
 from bridge.corpus.reading import CorpusLike, read_corpus
@@ -15,8 +16,9 @@ from bridge.runtime.failures import Failure
 from bridge.search.engine import Query, open_engine
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
-from lexicons import SILENCE, Lexicon
-from lexicons.lexicon import LexiconLike, tokenize
+from lexicons import SILENCE, Entry, Lexicon
+from lexicons.lexicon import LexiconLike
+from lexicons.pauses import SilenceLike
 
 ALIGNMENT_BEAMS = Beams(beam=20.0, lattice_beam=0.0, min_active=20)
 
@@ -27,8 +29,10 @@ class Alignment:
 
     utterance: Utterance
     words: list[Interval]  # spelled as in the transcript
+    syllables: list[Interval]  # labelled with their phones; none where the lexicon has no language or marks
     phones: list[Interval]
     log_likelihood: float  # per frame
+    entries: list[Entry]  # the pronunciation that each word was given
 
 
 def why_unaligned(graph: Graph, query: Query) -> str:
@@ -44,13 +48,15 @@ class Aligner:
         model: ModelLike,
         *,
         lexicon: LexiconLike | None = None,
+        silence: SilenceLike | None = None,
+        guess: bool = True,
         engine: str = "native",
         device: str = "cpu",
         jobs: int | None = None,
     ) -> None:
         searcher = open_engine(engine, device)
         self.model, self._jobs = as_model(model), jobs
-        self._spells = self.model.spelled and lexicon is None
+        self._guess, self._silence = guess, self.model.silence_for(silence)
         self._compiler = self._compiler_for(self.model.lexicon_for(lexicon))
         self._passes = Passes(
             self.model.acoustic, searcher, [ALIGNMENT_BEAMS], ALIGNMENT_BEAMS, partial=False
@@ -64,9 +70,9 @@ class Aligner:
     def align_all(self, corpus: CorpusLike) -> Iterator[Alignment | Failure]:
         """An alignment or a failure for each utterance, adapting on all of each speaker's audio."""
         corpus, compiler = read_corpus(corpus), self._compiler
-        if self._spells:
-            words = (word for text in corpus.transcripts.values() for word in tokenize(text))
-            compiler = self._compiler_for(self.model.lexicon_for(None, words))
+        if self._guess:
+            extended = self.model.with_guesses(compiler.lexicon, corpus.token_counts())
+            compiler = compiler if extended is compiler.lexicon else self._compiler_for(extended)
 
         def space_for(utterances: list[Utterance]) -> SearchSpace:
             graph = compiler.for_transcripts([utterance.words(compiler.lexicon) for utterance in utterances])
@@ -84,7 +90,7 @@ class Aligner:
         )
 
     def _compiler_for(self, lexicon: Lexicon) -> GraphCompiler:
-        return GraphCompiler(self.model.acoustic.tying, lexicon, self.model.silence_probability)
+        return GraphCompiler(self.model.acoustic.tying, lexicon, self._silence)
 
 
 def _alignment(utterance: Utterance, path: Trellis, lexicon: Lexicon) -> Alignment:
@@ -100,10 +106,21 @@ def _alignment(utterance: Utterance, path: Trellis, lexicon: Lexicon) -> Alignme
         (first, stop) for mark, first, stop in zip(marks, [0, *ends], ends, strict=False) if mark != PAUSE
     ]
     words = [interval(word, *span) for word, span in zip(utterance.words(lexicon), spans, strict=True)]
+    entries = [lexicon.entries[mark - 1] for mark in marks if mark != PAUSE]
     marks, starts = (array.tolist() for array in path.marks("phone"))
     phones = [
         interval(lexicon.phones[mark].spelling, first, stop)
         for mark, first, stop in zip(marks, starts, [*starts[1:], frames], strict=True)
         if lexicon.phones[mark] != SILENCE
     ]
-    return Alignment(utterance, words, phones, float(path.acoustic.sum(dtype=float)) / frames)
+    syllables, score = _syllables(entries, phones, lexicon), float(path.acoustic.sum(dtype=float))
+    return Alignment(utterance, words, list(syllables), phones, score / frames, entries)
+
+
+def _syllables(entries: list[Entry], phones: list[Interval], lexicon: Lexicon) -> Iterator[Interval]:
+    remaining = iter(phones)
+    for entry in entries:
+        timed = [None if phone == SILENCE else next(remaining) for phone in entry.phones]
+        for start, stop in pairwise([*lexicon.syllable_starts(entry), len(timed)]):
+            if own := [phone for phone in timed[start:stop] if phone]:
+                yield Interval(" ".join(phone.label for phone in own), own[0].start, own[-1].end)

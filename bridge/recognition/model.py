@@ -4,45 +4,36 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from bridge.acoustic.model import AcousticModel
-from lexicons import Lexicon
+from bridge.recognition.model_lexicon import MODEL_FILE
+from lexicons import Lexicon, Silence
 from lexicons.lexicon import LexiconLike, as_lexicon
-from lexicons.plugins import load_plugin
+from lexicons.pauses import SilenceLike
 from lexicons.text import AnyPath
-
-MODEL_FILE = "model.npz"
-
-
-def apply_schemes(lexicon: Lexicon, names: Iterable[str]) -> Lexicon:
-    for name in names:
-        lexicon = load_plugin("schemes", name)(lexicon)
-    return lexicon
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     acoustic: AcousticModel
-    lexicon: Lexicon  # with the schemes applied
-    schemes: tuple[str, ...]
-    silence_probability: float
-    spelled: bool = False  # its phones are letters, so it can spell new words for itself
+    lexicon: Lexicon  # with its schemes applied
+    silence: Silence
+    spelled: bool = False  # it was given no dictionary, so it pronounces a language model's words too
 
-    def lexicon_for(self, replacement: LexiconLike | None, words: Iterable[str] = ()) -> Lexicon:
-        """The lexicon to search with: the model's own, or another tagged in the same way.
+    def lexicon_for(self, replacement: LexiconLike | None) -> Lexicon:
+        """The lexicon to search with: the model's own, or another put through the same schemes."""
+        return self.lexicon if replacement is None else self.lexicon.matching(as_lexicon(replacement))
 
-        `words` are read only by a model that spells.
-        """
-        if replacement is not None:
-            return apply_schemes(as_lexicon(replacement), self.schemes)
-        if not self.spelled:
-            return self.lexicon
-        new = apply_schemes(
-            Lexicon.from_spelling(word for word in words if word not in self.lexicon), self.schemes
-        )
-        letters = self.acoustic.tying.topologies
-        return Lexicon(
-            [*self.lexicon, *(entry for entry in new if all(p.base in letters for p in entry.phones))]
-        )
+    def with_guesses(self, lexicon: Lexicon, tokens: Iterable[str]) -> Lexicon:
+        """That lexicon, with the unknown tokens that can be pronounced in this model's phones."""
+        return lexicon.with_guesses(tokens, self.acoustic.tying.topologies)
+
+    def silence_for(self, wanted: SilenceLike | None) -> Silence:
+        """A kind alone keeps the model's probabilities."""
+        if isinstance(wanted, str):
+            return Silence.of(msgspec.structs.replace(self.silence, kind=wanted))
+        return Silence.of(wanted or self.silence)
 
     def save(self, folder: AnyPath) -> None:
         from bridge.recognition.model_file import write_model

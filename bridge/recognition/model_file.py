@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
-from itertools import pairwise
 from pathlib import Path
 
 import msgspec
@@ -16,8 +15,9 @@ from bridge.acoustic.tying import Tying
 from bridge.features.extraction import FeatureSource
 from bridge.features.projection import Projection
 from bridge.recognition.model import Model
-from lexicons import Entry, Lexicon, Phone, Word
-from lexicons.arrays import Records, offsets_of
+from lexicons import Silence
+from lexicons.arrays import Records
+from lexicons.lexicon_file import LexiconHeader, pack_lexicon, unpack_lexicon
 from lexicons.storage import open_archive, save_archive
 
 FORMAT_VERSION = 1
@@ -37,15 +37,14 @@ class _Header(msgspec.Struct):
     right: int
     questions: list[tuple[Question, ...]]  # of each stream's tree, then of the duration tree
     streams: list[_StreamHeader]
-    phones: tuple[Phone, ...]
-    words: list[Word]  # of each entry
-    schemes: tuple[str, ...]
-    silence_probability: float
+    lexicon: LexiconHeader
+    silence: Silence
     spelled: bool
 
 
 def write_model(model: Model, path: Path) -> None:
-    acoustic, tying, lexicon = model.acoustic, model.acoustic.tying, model.lexicon
+    acoustic, tying = model.acoustic, model.acoustic.tying
+    lexicon, arrays = pack_lexicon(model.lexicon)
     header = _Header(
         acoustic.sampling_rate,
         tying.topologies,
@@ -56,19 +55,11 @@ def write_model(model: Model, path: Path) -> None:
             _StreamHeader(s.source, s.projection.context, s.weight, bool(s.unadapted))
             for s in acoustic.streams
         ],
-        lexicon.phones,
-        [entry.word for entry in lexicon],
-        model.schemes,
-        model.silence_probability,
+        lexicon,
+        model.silence,
         model.spelled,
     )
-    numbers = {phone: number for number, phone in enumerate(lexicon.phones)}
-    arrays: dict[str, Records] = {
-        "transitions": acoustic.transitions,
-        "lexicon.bounds": offsets_of([len(entry.phones) for entry in lexicon]),
-        "lexicon.phones": np.array([numbers[phone] for entry in lexicon for phone in entry.phones], np.int32),
-        "lexicon.probabilities": np.array([entry.probability for entry in lexicon], float),
-    }
+    arrays["transitions"] = acoustic.transitions
     for n, tree in enumerate(tying.trees):
         arrays |= {f"tree{n}.roots": tree.roots, f"tree{n}.splits": tree.splits}
     for n, stream in enumerate(acoustic.streams):
@@ -101,10 +92,7 @@ def read_model(path: Path) -> Model:
         tying = Tying(header.topologies, header.left, header.right, tuple(trees), durations)
         acoustic = AcousticModel(header.sampling_rate, tying, streams, arrays["transitions"])
         _check_sizes(acoustic)
-        phones = tuple(map(header.phones.__getitem__, arrays["lexicon.phones"].tolist()))
-        spellings = (phones[first:stop] for first, stop in pairwise(arrays["lexicon.bounds"].tolist()))
-        lexicon = Lexicon(map(Entry, header.words, spellings, arrays["lexicon.probabilities"].tolist()))
-        return Model(acoustic, lexicon, header.schemes, header.silence_probability, header.spelled)
+        return Model(acoustic, unpack_lexicon(header.lexicon, arrays), header.silence, header.spelled)
 
 
 def _gmm(arrays: Mapping[str, Records], name: str) -> Gmm:

@@ -15,9 +15,10 @@ from bridge.search.engine import Query, open_engine
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
 from bridge.search.words import word_lattice
-from lexicons import NgramModel
 from lexicons.lexicon import LexiconLike
-from lexicons.text import AnyPath
+from lexicons.lm.binding import words_of
+from lexicons.lm.grammar import LanguageModelLike, as_language_model
+from lexicons.pauses import SilenceLike
 
 R = TypeVar("R")
 
@@ -31,9 +32,10 @@ class Recognizer:
     def __init__(
         self,
         model: ModelLike,
-        lm: NgramModel | AnyPath,
+        lm: LanguageModelLike,
         *,
         lexicon: LexiconLike | None = None,
+        silence: SilenceLike | None = None,
         engine: str = "native",
         device: str = "cpu",
         lm_weight: float = 14.0,
@@ -43,13 +45,12 @@ class Recognizer:
     ) -> None:
         searcher = open_engine(engine, device)
         self.model, self._jobs = as_model(model), jobs
-        if self.model.spelled and not isinstance(lm, NgramModel):
-            lm = NgramModel.read(lm)
-        self.lexicon = self.model.lexicon_for(lexicon, lm.vocabulary if isinstance(lm, NgramModel) else ())
-        acoustic = self.model.acoustic
-        graph = GraphCompiler(
-            acoustic.tying, self.lexicon, self.model.silence_probability
-        ).for_language_model(lm)
+        acoustic, self.lexicon = self.model.acoustic, self.model.lexicon_for(lexicon)
+        if self.model.spelled and lexicon is None:
+            lm = as_language_model(lm)
+            self.lexicon = self.model.with_guesses(self.lexicon, words_of(lm))
+        compiler = GraphCompiler(acoustic.tying, self.lexicon, self.model.silence_for(silence))
+        graph = compiler.for_language_model(lm)
         self.space = SearchSpace(graph, acoustic.transitions, lm_weight, word_penalty)
         self._words = [SILENCE_WORD, *(entry.word for entry in self.lexicon)]
         rough = [replace(b, beam=min(b.beam, beams.beam)) for b in ADAPTATION]

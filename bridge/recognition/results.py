@@ -16,7 +16,7 @@ from bridge.recognition.aligner import Aligner, Alignment
 from bridge.recognition.model import ModelLike
 from bridge.recognition.recognizer import Recognizer
 from bridge.runtime.failures import Failure, Outcome, write_failures
-from lexicons import NgramModel
+from lexicons.lm.grammar import LanguageModelLike
 from lexicons.storage import output_folder
 from lexicons.text import AnyPath, listed
 
@@ -27,7 +27,7 @@ def decode(
     model: ModelLike,
     corpus: CorpusLike,
     out: AnyPath,
-    lm: NgramModel | AnyPath,
+    lm: LanguageModelLike,
     *,
     overwrite: bool = False,
     **options: Any,
@@ -66,12 +66,15 @@ def align(
 ) -> Outcome:
     """Write TextGrids, two CTM files, Lhotse supervisions and `failures.tsv`. The options are `Aligner`'s."""
     with output_folder(out, overwrite) as folder:
-        results = list(Aligner(model, **options).align_all(corpus))
+        aligner = Aligner(model, **options)
+        results, lexicon = list(aligner.align_all(corpus)), aligner.model.lexicon
         failures = sorted(result for result in results if isinstance(result, Failure))
         aligned = sorted(
             (r for r in results if isinstance(r, Alignment)), key=lambda result: result.utterance.id
         )
-        timed = [(alignment.utterance, _tiers(alignment)) for alignment in aligned]
+        names = ["word", *["syllable"] * any(alignment.syllables for alignment in aligned), "phone"]
+        timed = [(alignment.utterance, _tiers(alignment, names)) for alignment in aligned]
+        lexicon.rewritten(e for x in aligned for e in x.entries if e.guessed).write_guesses(folder)
         for tier in ("word", "phone"):
             _write(
                 folder / f"{tier}s.ctm",
@@ -94,12 +97,10 @@ def _write(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8", newline="\n")
 
 
-def _tiers(alignment: Alignment) -> dict[str, list[Interval]]:
+def _tiers(alignment: Alignment, names: list[str]) -> dict[str, list[Interval]]:
     """Timed from the start of the recording, and named as Lhotse names them."""
-    tiers = {"word": alignment.words, "phone": alignment.phones}
-    return {
-        name: [i.shifted(alignment.utterance.start) for i in intervals] for name, intervals in tiers.items()
-    }
+    start = alignment.utterance.start
+    return {name: [i.shifted(start) for i in getattr(alignment, f"{name}s")] for name in names}
 
 
 def _write_textgrid(folder: Path, pairs: list[tuple[Utterance, dict[str, list[Interval]]]]) -> None:

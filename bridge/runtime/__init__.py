@@ -1,1 +1,1 @@
-"""Executors, caches, failures, stored formats, plug-ins and the helpers of compiled kernels."""
+"""Executors, caches, failures, mapped arrays and the helpers of compiled kernels."""

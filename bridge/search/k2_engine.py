@@ -11,11 +11,11 @@ from bridge.acoustic.densities import Densities
 from bridge.acoustic.torch_densities import TorchDensities
 from bridge.search.engine import Query
 from bridge.search.k2_graph import K2Graph
-from bridge.search.k2_install import import_k2
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
 from lexicons import InputError
 from lexicons.arrays import Floats
+from lexicons.k2_install import import_k2
 
 # k2 wants beams that are positive and finite, and rounds costs to float32 over a whole utterance.
 _NARROWEST, _WIDEST = 0.05, 1e6

@@ -4,6 +4,7 @@ An alignment is saved twice: as an occupancy of the model's leaves, and as phone
 outlive the tree.
 """
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from bridge.acoustic.posteriors import Occupancy
 from bridge.acoustic.tying import PhoneTying
 from bridge.graph.compiler import GraphCompiler
 from bridge.graph.lexical import SILENT_PHONE
-from bridge.graph.network import NONE, Graph
+from bridge.graph.network import NONE, PAUSE, Graph
 from bridge.recognition.aligner import why_unaligned
 from bridge.runtime.executors import Workers
 from bridge.runtime.failures import Failure
@@ -22,7 +23,8 @@ from bridge.search.engine import Engine, Query, search_all
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
 from bridge.training.shards import Shard
-from lexicons.arrays import Floats, Ints, distinct_rows, offsets_of, ranges
+from lexicons.arrays import Bools, Floats, Ints, distinct_rows, offsets_of, ranges
+from lexicons.pauses import Junction, count_junctions
 
 VITERBI = Beams(beam=10.0, lattice_beam=0.0, min_active=0)
 BAUM_WELCH = replace(VITERBI, lattice_beam=1.5)  # 15 nats, at the weight with which alignments are pruned
@@ -31,7 +33,7 @@ BAUM_WELCH = replace(VITERBI, lattice_beam=1.5)  # 15 nats, at the weight with w
 @dataclass(frozen=True)
 class AlignmentCounts:
     transitions: Floats  # flat, like the labels of arcs
-    marks: Ints  # of pauses, then of each entry of the lexicon
+    junctions: Counter[Junction]
     log_likelihood: float
     frames: int
     failures: list[Failure]
@@ -51,14 +53,12 @@ class Segmentation(NamedTuple):
     segments: Ints  # of each frame: the number of its phone
     states: Ints
 
-    def contexts(self, left: int, right: int) -> tuple[Ints, Ints]:
+    def contexts(self, left: int, right: int, ends_scope: Bools) -> tuple[Ints, Ints]:
         """The distinct rows of (window of phones, state), and each frame's row."""
         at = np.arange(len(self.phones))[:, None] + np.arange(-left, right + 1)
-        inside = (
-            (at >= 0)
-            & (at < len(self.phones))
-            & (self.utterances.take(at, mode="clip") == self.utterances[:, None])
-        )
+        begins = (np.diff(self.utterances, prepend=-1) != 0) | np.roll(ends_scope[self.phones], 1)
+        scopes = np.cumsum(begins)
+        inside = (at >= 0) & (at < len(self.phones)) & (scopes.take(at, mode="clip") == scopes[:, None])
         windows = np.where(inside, self.phones.take(at, mode="clip"), SILENT_PHONE)
         changes = (np.diff(self.segments, prepend=-1) != 0) | (np.diff(self.states, prepend=-1) != 0)
         rows, of_run = distinct_rows(np.column_stack([windows[self.segments[changes]], self.states[changes]]))
@@ -87,7 +87,7 @@ def align_evenly(shard: Shard, compiler: GraphCompiler) -> None:
 def retie(shard: Shard, phones: PhoneTying) -> None:
     """Express the shard's alignment in the leaves of new trees."""
     segmentation = Segmentation(**shard.load("segmentation"))
-    rows, of_frame = segmentation.contexts(phones.tying.left, phones.tying.right)
+    rows, of_frame = segmentation.contexts(phones.tying.left, phones.tying.right, phones.ends_scope)
     leaves = phones.leaves(rows[:, :-1], rows[:, -1])[of_frame, :-1]
     shard.save("occupancy", Occupancy(segmentation.frames, leaves, np.ones(len(leaves)))._asdict())
 
@@ -98,10 +98,7 @@ def align(
     space = SearchSpace(Graph.from_arrays(shard.load("graph")), model.transitions)
     features = np.split(side_by_side(shard.features()), shard.bounds[1:-1])
     queries = [Query(frames, start) for start, frames in enumerate(features)]
-    transitions, marks = (
-        np.zeros(model.transitions.size - NONE),
-        np.zeros(len(compiler.lexicon) + 1, np.int64),
-    )
+    transitions, said = np.zeros(model.transitions.size - NONE), []
     tying, parts, failures, scores = compiler.phones, {}, [], [0.0] * len(queries)
 
     def finish(utterance: int, trellis: Trellis | None) -> Occupancy | None:
@@ -112,7 +109,7 @@ def align(
         counted = trellis if beams.lattice_beam else path
         posteriors = counted.posteriors(lm_weight=1.0)
         np.add.at(transitions, counted.arcs["label"], posteriors)
-        np.add.at(marks, path.marks("word")[0], 1)
+        said.append([None if mark == PAUSE else mark - 1 for mark in path.marks("word")[0].tolist()])
         scores[utterance] = float(path.acoustic.sum(dtype=float))
         # Each frame is followed by exactly one transition, out of its state.
         labels, (phones, starts) = path.arcs["label"], path.marks("phone")
@@ -128,7 +125,7 @@ def align(
     _save_segmentation(shard, [parts[utterance] for utterance in sorted(parts)])
     frames = sum(len(part.frames) for part in parts.values())
     return AlignmentCounts(
-        transitions[:NONE], marks, sum(scores), frames, failures if shard.speed == 1 else []
+        transitions[:NONE], count_junctions(said), sum(scores), frames, failures if shard.speed == 1 else []
     )
 
 

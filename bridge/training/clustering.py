@@ -10,7 +10,7 @@ import numpy as np
 from bridge.acoustic.gmm import moments
 from bridge.acoustic.tree import BASE, Question, Tree, answers, value_of
 from bridge.runtime.jit import sum_groups
-from lexicons import SILENCE, Phone
+from lexicons import Phone
 from lexicons.arrays import Bools, Floats, Ints, distinct_rows, offsets_of
 
 FEWEST_FRAMES = 30  # in a leaf
@@ -53,13 +53,21 @@ class _Likelihood:
 
 
 def find_questions(
-    phones: Sequence[Phone], centres: Ints, states: Ints, statistics: Floats, tags: Collection[str] | None
+    phones: Sequence[Phone],
+    lengths: Ints,
+    centres: Ints,
+    states: Ints,
+    statistics: Floats,
+    tags: Collection[str] | None,
 ) -> list[Question]:
-    """About each base phone, each cluster of base phones that sound alike, and the given tags (or all)."""
+    """About each base phone, each cluster of base phones that sound alike, and the given tags (or all).
+
+    `lengths` has the number of each phone's states.
+    """
     bases, base_of = np.unique([phone.base for phone in phones], return_inverse=True)
     groups = {(str(base),) for base in bases}
-    likelihood, last = _Likelihood(statistics), states[phones_are_speech(phones)[centres]].max(initial=0)
-    for state in {0, last // 2, last}:  # a neighbour is felt most through its nearest state
+    likelihood, last = _Likelihood(statistics), lengths[centres] - 1
+    for state in (0 * last, last // 2, last):  # a neighbour is felt most through its nearest state
         rows = np.flatnonzero(states == state)
         clusters = _agglomerate(sum_groups(statistics, rows, base_of[centres[rows]], len(bases)), likelihood)
         groups |= {tuple(sorted(bases[members].tolist())) for members in clusters}
@@ -69,10 +77,6 @@ def find_questions(
         sizes = range(1, len(values) // 2 + 1) if len(values) <= _MOST_SUBSET_VALUES else [1]
         questions += [Question(key, subset) for size in sizes for subset in combinations(values, size)]
     return questions
-
-
-def phones_are_speech(phones: Sequence[Phone]) -> Bools:
-    return np.array([phone.base != SILENCE.base for phone in phones])
 
 
 def _agglomerate(statistics: Floats, likelihood: _Likelihood) -> list[list[int]]:

@@ -8,8 +8,10 @@ import msgspec
 from msgspec import Meta
 
 from bridge.features.extraction import Normalization
-from lexicons import InputError
+from lexicons import InputError, Silence
+from lexicons.pauses import SilenceKind
 from lexicons.plugins import load_plugin
+from lexicons.schemes.naming import parse_scheme
 from lexicons.text import AnyPath, read_text
 
 Stage = Literal["mono", "tri", "lda", "sat"]
@@ -34,7 +36,9 @@ class StreamSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     streams: Annotated[tuple[StreamSettings, ...], Meta(min_length=1)] = (StreamSettings(),)
+    language: str | None = None  # a name or a file
     schemes: tuple[str, ...] = ("word-position",)
+    guess: bool = True  # the pronunciations of unknown words
     stages: tuple[Stage, ...] = STAGES
     method: Literal["viterbi", "baum-welch"] = "viterbi"
     left_context: Width = 1
@@ -44,7 +48,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     speeds: tuple[Annotated[float, Meta(ge=0.5, le=2)], ...] | None = None  # of copies, for the last stage
     train_transitions: bool = True
     train_pronunciations: bool = True
-    silence_probability: Annotated[float, Meta(ge=0, lt=1)] = 0.5
+    silence: SilenceKind | Silence = "optional"
     sampling_rate: Annotated[int, Meta(ge=4000, le=96000, multiple_of=100)] | None = None
 
     @classmethod
@@ -61,7 +65,14 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
 
     def with_features(self, name: str) -> "Settings":
         first = msgspec.structs.replace(self.streams[0], features=name)
-        return msgspec.structs.replace(self, streams=(first, *self.streams[1:]))
+        return self.changed(streams=(first, *self.streams[1:]))
+
+    def with_schemes(self, *schemes: str) -> "Settings":
+        """With these before its own, which by default only tag the positions of what they leave."""
+        return self.changed(schemes=(*schemes, *self.schemes))
+
+    def changed(self, **changes: Any) -> "Settings":
+        return msgspec.structs.replace(self, **changes)
 
 
 def _converted(table: dict[str, Any]) -> Settings:
@@ -84,5 +95,5 @@ def _converted(table: dict[str, Any]) -> Settings:
     for stream in settings.streams:
         load_plugin("front_ends", stream.features)
     for scheme in settings.schemes:
-        load_plugin("schemes", scheme)
+        parse_scheme(scheme)
     return settings

@@ -14,7 +14,7 @@ from bridge.features.projection import splice
 from bridge.training.alignment import Segmentation
 from bridge.training.clustering import ContextStatistics
 from bridge.training.shards import Shard
-from lexicons.arrays import Floats
+from lexicons.arrays import Bools, Floats
 
 
 def mixture_statistics(shard: Shard, model: AcousticModel, stream: int, kind: str = "current") -> Floats:
@@ -23,9 +23,11 @@ def mixture_statistics(shard: Shard, model: AcousticModel, stream: int, kind: st
     return gaussian_statistics(shard.features(kind)[stream], posteriors, len(model.streams[stream].gmm))
 
 
-def context_statistics(shard: Shard, stream: int, left: int, right: int) -> ContextStatistics:
+def context_statistics(
+    shard: Shard, stream: int, left: int, right: int, ends_scope: Bools
+) -> ContextStatistics:
     segmentation = Segmentation(**shard.load("segmentation"))
-    contexts, of_frame = segmentation.contexts(left, right)
+    contexts, of_frame = segmentation.contexts(left, right, ends_scope)
     posteriors = np.ones(len(of_frame), POSTERIOR)
     posteriors["frame"], posteriors["gaussian"] = segmentation.frames, of_frame
     return ContextStatistics(

@@ -2,22 +2,28 @@
 
 import logging
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import median_low
+
+import msgspec
 
 from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.corpus.utterance import Corpus
 from bridge.features.extraction import FeatureSource
-from bridge.recognition.model import Model, apply_schemes
+from bridge.recognition.model import Model
 from bridge.runtime.executors import workers
 from bridge.runtime.failures import Outcome, write_failures
 from bridge.training.settings import Settings
 from bridge.training.shards import Shard, make_shards
 from bridge.training.trainer import Trainer
-from lexicons import InputError, Lexicon, Word
-from lexicons.arrays import Ints
-from lexicons.lexicon import LexiconLike, as_lexicon, tokenize
+from lexicons import InputError, Lexicon, Silence, Word
+from lexicons.entries import BREAK, EDGES, NAME
+from lexicons.lexicon import LexiconLike, as_lexicon
+from lexicons.lookup import comparable
+from lexicons.pauses import Junction, PauseCosts, learn_pauses
+from lexicons.schemes import apply_schemes
+from lexicons.schemes.position import UTTERANCE
 from lexicons.storage import output_folder
 from lexicons.text import AnyPath, listed
 
@@ -34,7 +40,7 @@ def train(
     *,
     jobs: int | None = None,
 ) -> Model:
-    """Train from a flat start. Without a lexicon, letters stand for phones.
+    """Train from a flat start. Without a lexicon, words are pronounced by the language, or else spelled.
 
     Utterances that cannot be used are logged and left out.
     """
@@ -58,6 +64,7 @@ def train_into(
     with output_folder(folder, overwrite) as staging:
         model, outcome = _train(read_corpus(corpus), lexicon, settings, jobs)
         model.save(staging)
+        model.lexicon.write_guesses(staging)
         write_failures(staging, outcome.failures)
     return outcome
 
@@ -66,14 +73,10 @@ def _train(
     corpus: Corpus, given: LexiconLike | None, settings: Settings | None, jobs: int | None
 ) -> tuple[Model, Outcome]:
     settings = (settings or Settings()).checked()
-    if given is None:
-        logger.info("No lexicon was given, so letters stand for phones")
-        lexicon = Lexicon.from_spelling(
-            word for text in corpus.transcripts.values() for word in tokenize(text)
-        )
-    else:
-        lexicon = as_lexicon(given)
-    lexicon = apply_schemes(lexicon, settings.schemes)
+    lexicon, silence = _lexicon_for(corpus.token_counts(), given, settings), Silence.of(settings.silence)
+    learning = silence.kind == "learned" and not any(entry.pauses for entry in lexicon)
+    meanwhile = msgspec.structs.replace(silence, kind="optional") if learning else silence
+    PauseCosts.of(lexicon, meanwhile)  # refuses now what would otherwise fail after the features
     corpus = corpus.transcribed(lexicon)
     rates = [utterance.recording.audio.sampling_rate for utterance in corpus] or [HIGHEST_SAMPLING_RATE]
     rate = settings.sampling_rate or min(max(median_low(rates) // 1000 * 1000, 4000), HIGHEST_SAMPLING_RATE)
@@ -88,15 +91,29 @@ def _train(
             reasons = listed([str(failure.error()) for failure in failures], most=3)
             raise InputError(f"there is no utterance to train on. {reasons}")
         _warn_of_unheard_phones(lexicon, shards)
-        trainer = Trainer(every, lexicon, settings, rate, pool)
+        trainer = Trainer(every, lexicon, settings, meanwhile, rate, pool)
         counts = trainer.run()
     if settings.train_pronunciations:
-        lexicon = _reweighted(lexicon, counts.marks[1:])
-    model = Model(
-        trainer.model, lexicon, settings.schemes, settings.silence_probability, spelled=given is None
-    )
+        lexicon = _reweighted(lexicon, counts.junctions)
+    model = Model(trainer.model, learn_pauses(lexicon, counts.junctions), silence, spelled=given is None)
     used = sum(len(shard.ids) for shard in shards) - len(counts.failures)
     return model, Outcome(used, sorted(failures + counts.failures))
+
+
+def _lexicon_for(tokens: Counter[str], given: LexiconLike | None, settings: Settings) -> Lexicon:
+    if given is None:
+        if settings.language is None:
+            logger.info("No lexicon or language was given, so letters stand for phones")
+        suffix = BREAK * any(scheme.startswith(EDGES) for scheme in settings.schemes)
+        lexicon = Lexicon.from_words((comparable(t).removesuffix(suffix) for t in tokens), settings.language)
+    else:
+        lexicon = as_lexicon(given, settings.language)
+    lexicon = apply_schemes(lexicon.with_counts(tokens), settings.schemes)
+    # Positions and edges are known without labels, and an HTK name is not a label.
+    if unlabelled := lexicon.index.tags - lexicon.index.stated(tokens) - {*EDGES, UTTERANCE, NAME}:
+        message = "No transcript has a word such as `own[%s=...]`, so that tag cannot be learned"
+        logger.warning(message, min(unlabelled))
+    return lexicon.with_guesses(tokens) if settings.guess and given is not None else lexicon
 
 
 def _warn_of_unheard_phones(lexicon: Lexicon, shards: list[Shard]) -> None:
@@ -110,12 +127,15 @@ def _warn_of_unheard_phones(lexicon: Lexicon, shards: list[Shard]) -> None:
         )
 
 
-def _reweighted(lexicon: Lexicon, counts: Ints) -> Lexicon:
+def _reweighted(lexicon: Lexicon, junctions: Counter[Junction]) -> Lexicon:
     """Each variant by how often it was chosen, its given probability counting once. A word's best has 1."""
-    weights = [count + entry.probability for count, entry in zip(counts.tolist(), lexicon, strict=True)]
+    counts = Counter[int]()
+    for (number, _, _), count in junctions.items():
+        counts[number] += count
+    weights = [counts[number] + entry.probability for number, entry in enumerate(lexicon)]
     highest: dict[Word, float] = defaultdict(lambda: 1.0)
     for entry, weight in zip(lexicon, weights, strict=True):
         highest[entry.word] = max(highest[entry.word], weight)
-    return Lexicon(
+    return lexicon.rewritten(
         e._replace(probability=weight / highest[e.word]) for e, weight in zip(lexicon, weights, strict=True)
     )

@@ -26,7 +26,7 @@ from bridge.training import alignment, statistics
 from bridge.training.clustering import find_questions, grow_tree
 from bridge.training.settings import Settings, Stage, StreamSettings
 from bridge.training.shards import Shard
-from lexicons import SILENCE, InputError, Lexicon
+from lexicons import SILENCE, InputError, Lexicon, Silence
 
 logger = logging.getLogger(__name__)
 
@@ -64,21 +64,33 @@ def variance_smoothing(speakers: int) -> float:
     return min(max(1000 / speakers, 20.0), 300.0)
 
 
+def _topology(base: str, lexicon: Lexicon, settings: Settings) -> Topology:
+    """A unit has states in proportion to its length in phones."""
+    if base == SILENCE.base:
+        return Topology.silence()
+    length = (lexicon.background.units or {}).get(base, 1.0)
+    return Topology.left_to_right(max(round(settings.states * length), 1), skips=settings.skips)
+
+
 class Trainer:
     def __init__(
-        self, shards: list[Shard], lexicon: Lexicon, settings: Settings, sampling_rate: int, pool: Workers
+        self,
+        shards: list[Shard],
+        lexicon: Lexicon,
+        settings: Settings,
+        silence: Silence,
+        sampling_rate: int,
+        pool: Workers,
     ) -> None:
         self._lexicon, self._settings, self._pool = lexicon, settings, pool
+        self._silence = silence
         self._shards = [shard for shard in shards if shard.speed == 1]
         self._copies = [shard for shard in shards if shard.speed != 1]
         self._frames = sum(int(shard.bounds[-1]) for shard in self._shards)
         self._smoothing = variance_smoothing(sum(len(shard.speaker_bounds) - 1 for shard in self._shards))
         self._transformed = [n for n, stream in enumerate(settings.streams) if stream.transform]
         self._engine = open_engine()
-        speech = Topology.left_to_right(settings.states, skips=settings.skips)
-        topologies = {
-            p.base: Topology.silence() if p.base == SILENCE.base else speech for p in lexicon.phones
-        }
+        topologies = {phone.base: _topology(phone.base, lexicon, settings) for phone in lexicon.phones}
         tying = Tying.monophone(topologies, len(settings.streams))
         streams = tuple(
             Stream(
@@ -148,7 +160,7 @@ class Trainer:
             left, right = self._settings.left_context, self._settings.right_context
             tying = Tying(tying.topologies, left, right, trees, durations=trees[0])
         self.model = replace(self.model, tying=tying, transitions=tying.initial_transitions())
-        self._compiler = GraphCompiler(tying, self._lexicon, self._settings.silence_probability)
+        self._compiler = GraphCompiler(tying, self._lexicon, self._silence)
         if stage == "mono":
             self._each(partial(alignment.align_evenly, compiler=self._compiler))
         self._each(partial(alignment.retie, phones=self._compiler.phones))
@@ -202,10 +214,18 @@ class Trainer:
 
     def _grow(self, stream: int, own: StreamSettings, size: float) -> Tree:
         left, right = self._settings.left_context, self._settings.right_context
-        task = partial(statistics.context_statistics, stream=stream, left=left, right=right)
+        task = partial(
+            statistics.context_statistics,
+            stream=stream,
+            left=left,
+            right=right,
+            ends_scope=self._compiler.phones.ends_scope,
+        )
         contexts, sums = reduce(add, self._pool.map(task, self._shards)).merged()
         windows, states, phones = contexts[:, :-1], contexts[:, -1], self._lexicon.phones
-        questions = find_questions(phones, windows[:, left], states, sums, own.tags)
+        questions = find_questions(
+            phones, self._compiler.phones.states, windows[:, left], states, sums, own.tags
+        )
         roots = self._compiler.phones.first_root[windows[:, left]] + states
         silent = self.model.tying.silent_roots
         leaves = round(size * (own.leaves or len(silent) + default_size(self._frames)[0]))

@@ -1,13 +1,41 @@
 """Schemes are plain functions from `Lexicon` to `Lexicon`, and compose."""
 
-from typing import Protocol
+from lexicons.schemes.boundaries import (
+    final_rhyme,
+    final_syllable,
+    initial_rhyme,
+    initial_syllable,
+    mark_boundaries,
+)
+from lexicons.schemes.disfluencies import disfluency
+from lexicons.schemes.naming import Scheme, apply_schemes
+from lexicons.schemes.position import syllable_position, utterance_position, word_position
+from lexicons.schemes.rhythm import foot, prominence, reduction, stress
+from lexicons.schemes.scopes import prosodic_word, word_internal
+from lexicons.schemes.units import bpe, demisyllable, syllable_units
+from lexicons.schemes.voice import creak, speaking_mode
 
-from lexicons.lexicon import Lexicon
-from lexicons.schemes.position import word_position
-
-
-class Scheme(Protocol):
-    def __call__(self, lexicon: Lexicon, /) -> Lexicon: ...
-
-
-__all__ = ["Scheme", "word_position"]
+__all__ = [
+    "Scheme",
+    "apply_schemes",
+    "bpe",
+    "creak",
+    "demisyllable",
+    "disfluency",
+    "final_rhyme",
+    "final_syllable",
+    "foot",
+    "initial_rhyme",
+    "initial_syllable",
+    "mark_boundaries",
+    "prominence",
+    "prosodic_word",
+    "reduction",
+    "speaking_mode",
+    "stress",
+    "syllable_position",
+    "syllable_units",
+    "utterance_position",
+    "word_internal",
+    "word_position",
+]

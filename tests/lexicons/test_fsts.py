@@ -1,94 +1,179 @@
-import gzip
+"""L, G and the lexical network, against enumeration and OpenFst."""
+
 import itertools
 import math
 import random
+from collections import Counter
 
 import kaldifst
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lexicons import Entry, InputError, Lexicon, NgramModel, Phone, Word
-from tests.oracles import arpa_text, best_by_key, fst_paths, random_ngrams
+from lexicons import (
+    Entry,
+    Fst,
+    Grammar,
+    InputError,
+    Lexicon,
+    NgramModel,
+    Pauses,
+    Phone,
+    Silence,
+    Word,
+    grammar_fst,
+    schemes,
+)
+from lexicons.fst import determinize
+from lexicons.lm.binding import bind_transcripts
+from lexicons.pauses import EDGE, SILENCE_KINDS, count_junctions, learn_pauses
+from tests.oracles import (
+    arpa_text,
+    best_by_key,
+    fst_paths,
+    random_ngrams,
+    ways_to_say,
+    with_syllables_and_pauses,
+)
 
 spellings = st.lists(st.sampled_from(["a", "b", "SIL"]).map(Phone.parse), min_size=1, max_size=3).map(tuple)
 entries = st.builds(Entry, st.sampled_from("xyz").map(Word), spellings, st.sampled_from([1.0, 0.3]))
-lexicons = st.lists(entries, min_size=1, max_size=4).map(Lexicon)
+entries = st.builds(with_syllables_and_pauses, entries, st.integers(0, 99).map(random.Random))
+lexicons = st.lists(entries, min_size=1, max_size=4).map(
+    lambda e: Lexicon(e).changed(edges=Pauses(0.6, 1.3, 0.7))
+)
+silences = st.builds(Silence, st.sampled_from(SILENCE_KINDS), st.just(0.2), st.just(0.4))
 
 
-def read_lm(folder, text):
-    (folder / "lm.arpa").write_text(text)
-    return NgramModel.read(folder / "lm.arpa")
+def sentences(fst, most):
+    return best_by_key((words, math.exp(-cost)) for _, words, cost in fst_paths(fst, most))
 
 
-@given(lexicons, st.sampled_from([0, 0.2]))
-def test_l_accepts_exactly_its_pronunciations(lexicon, silence):
-    pauses = [((), 1 - silence), *[(("SIL",), silence)] * (silence > 0)]
-    expected = [(pause, (), p) for pause, p in pauses]
-    for phones, words, p in expected:  # grows as it goes
-        for entry, (pause, q) in itertools.product(lexicon, pauses):
-            if len(longer := (*phones, *map(str, entry.phones), *pause)) <= 4:
-                expected.append((longer, (*words, entry.word.plain), p * entry.probability * q))
-    found = fst_paths(lexicon.to_fst(silence_probability=silence), 4)
+@given(lexicons, silences, st.booleans())
+def test_l_accepts_exactly_its_pronunciations(lexicon, silence, disambiguate):
+    expected = [
+        (
+            (tuple(str(p) for _, phones in said for p in phones), tuple(e.word.plain for e in spoken)),
+            probability,
+        )
+        for length in range(5)
+        for spoken in itertools.product(lexicon, repeat=length)
+        for said, probability in ways_to_say(spoken, silence, lexicon.background.edges, 4)
+    ]
+    fst = lexicon.to_fst(silence, disambiguate=disambiguate)
+    arcs = fst.arcs[[fst.input_symbols[label] != "#0" for label in fst.arcs["ilabel"]]]
+    arcs["ilabel"][arcs["ilabel"] > len(lexicon.phones)] = 0
+    found = fst_paths(Fst(arcs, fst.final, fst.input_symbols, fst.output_symbols), 4)
     assert best_by_key((path[:2], math.exp(-path[2])) for path in found) == pytest.approx(
-        best_by_key((path[:2], path[2]) for path in expected), rel=1e-5
+        best_by_key(expected), rel=1e-5
     )
 
 
-@given(lexicons, st.integers(0, 99))
-def test_disambiguated_l_and_g_determinise_in_openfst(tmp_path_factory, lexicon, seed):
-    lm = read_lm(tmp_path_factory.getbasetemp(), arpa_text(random_ngrams(random.Random(seed), "xyz", 2), 2))
-    fst = lexicon.to_fst(disambiguate=True)
-    left, right = fst.to_openfst(), lm.to_fst(fst.output_symbols, disambiguate=True).to_openfst()
-    kaldifst.arcsort(left, sort_type="olabel")
-    kaldifst.arcsort(right, sort_type="ilabel")
-    both = kaldifst.compose(left, right)
-    kaldifst.determinize_star(both, max_states=5000)  # raises if it is not functional or does not end
-    assert 0 < both.num_states < 5000
+@given(lexicons, silences, st.integers(0, 99))
+def test_l_and_g_determinise_and_keep_their_weights(lexicon, silence, seed):
+    lm = NgramModel.parse("lm", arpa_text(random_ngrams(random.Random(seed), "xyz", 2), 2))
+    left = lexicon.to_fst(silence, disambiguate=True)
+    both = kaldifst.compose(left.to_openfst("olabel"), grammar_fst(lm, lexicon).to_openfst("ilabel"))
+
+    def paths():
+        fst = Fst.from_openfst(both, left.input_symbols, left.output_symbols)
+        return best_by_key((path[:2], -path[2]) for path in fst_paths(fst, 7))
+
+    before = paths()
+    determinize(both, 5000, use_log=False)
+    assert before
+    assert paths() == pytest.approx(before, abs=0.02)
 
 
-@pytest.mark.parametrize("order", [1, 2, 3, 4])
-@pytest.mark.parametrize("seed", range(5))
-def test_g_gives_every_sentence_its_backed_off_probability(tmp_path, order, seed):
-    ngrams = random_ngrams(random.Random(seed), "ab", order)
-
-    def log10(history, word):
-        if (*history, word) in ngrams:
-            return ngrams[(*history, word)][0]
-        return ngrams.get(history, (0, 0))[1] + log10(history[1:], word)
-
-    costs = {}
-    for words, _, cost in fst_paths(read_lm(tmp_path, arpa_text(ngrams, order)).to_fst(), 4):
-        costs.setdefault(words, []).append(cost)
-    for words in (w for length in range(5) for w in itertools.product("ab", repeat=length)):
-        padded = ("<s>", *words, "</s>")
-        exact = sum(log10(padded[max(n - order + 1, 0) : n], padded[n]) for n in range(1, len(padded)))
-        # Back-off arcs are epsilons, so there are other paths too.
-        assert min(abs(cost + exact * math.log(10)) for cost in costs[words]) < 1e-4
+@given(lexicons)
+def test_the_network_is_minimal_and_gives_back_its_words(lexicon):
+    network, strings = lexicon.to_network(), {entry.phones for entry in lexicon}
+    assert sorted(path[0] for path in fst_paths(network.to_fst(), 9)) == sorted(
+        tuple(map(str, s)) for s in strings
+    )
+    prefixes = {string[:n] for string in strings for n in range(1, len(string) + 1)}
+    futures = {(p[-1], frozenset(s[len(p) :] for s in strings if s[: len(p)] == p)) for p in prefixes}
+    assert (len(network.tree), len(network)) == (len(prefixes), len(futures))
+    for prefix in prefixes | {(Phone("c"),)}:
+        assert network.tree.entries(prefix) == [entry for entry in lexicon if entry.phones == prefix]
+    links = {(a, b) for a in range(len(network)) for b in network.successors(a)}
+    assert links == {(a, b) for b in range(len(network)) for a in network.predecessors(b)}
 
 
-ARPA = "\\data\\\nngram 1=3\nngram 2=1\n\n"
-ARPA += "\\1-grams:\n-99 <s> -99\n-0.3 a\n-0.3 </s>\n\n\\2-grams:\n0 <s> a\n\\end\\\n"
+def test_the_tree_and_network_of_m5():
+    network = schemes.demisyllable(Lexicon.from_words(["treinta", "sesenta", "setenta"], "es")).to_network()
+    assert (len(network.tree), len(network)) == (14, 9)
+    assert sorted(" ".join(path[0]) for path in fst_paths(network.to_fst(), 9)) == [
+        "s_e/ /e s_e/ /e1_n t_a/ /a",
+        "s_e/ /e t_e/ /e1_n t_a/ /a",
+        "t_ɾ_e/ /e1_i_n t_a/ /a",
+    ]
 
 
-def test_minus_99_is_impossible_and_gzip_and_a_preamble_change_nothing(tmp_path):
-    (tmp_path / "lm.gz").write_bytes(gzip.compress(("The mark is \\data\\\r\n" + ARPA).encode()))
-    for lm in (read_lm(tmp_path, ARPA), NgramModel.read(tmp_path / "lm.gz")):
-        assert sorted(words for words, _, _ in fst_paths(lm.to_fst(), 2)) == [("a",), ("a", "a")]
+def words_of(lm, lexicon, most=3):
+    return {" ".join(words) for words in sentences(grammar_fst(lm, lexicon), most + 2) if len(words) <= most}
+
+
+def test_a_plain_model_takes_every_tagged_form_and_a_tagged_one_only_its_own(read):
+    lexicon = schemes.final_rhyme(read("A AH0\nB B IY1\n"))
+    assert words_of(Grammar.parse("a b"), lexicon) == {"A B", "A4 B", "A B4", "A4 B4"}
+    assert words_of(Grammar.parse('a b4 | "b[final=yes][prominent=yes]"'), lexicon) == {"A B4", "B4"}
+
+
+def test_positions_are_true_and_an_utterance_has_one_mode(read):
+    loop, lexicon = Grammar.from_words("a", repeat=True), read("a AH0\n")
+    assert {s.replace("utterance=", "") for s in words_of(loop, schemes.utterance_position(lexicon))} == {
+        "a[single]",
+        "a[initial] a[final]",
+        "a[initial] a a[final]",
+    }
+    moded = schemes.speaking_mode(lexicon)
+    assert words_of(loop, moded, 2) == {"a", "a a", "a[mode=hyper]", "a[mode=hyper] a[mode=hyper]"}
+    # What a transcript states is kept, even a change of mode.
+    assert bind_transcripts([["a", "a[mode=hyper]"]], moded).entry.tolist() == [0, 1]
+
+
+def test_an_unlabelled_transcript_ends_a_phrase(read):
+    lexicon = schemes.final_rhyme(read("a AH0\n"))
+    assert bind_transcripts([["a", "a"], ["a4", "a"]], lexicon).entry.tolist() == [0, 1, 1, 1, 0]
+
+
+def test_composite_tokens_are_spoken_as_their_words(read):
+    lm = NgramModel.flat(["a", "a+b+a"])
+    found = sentences(grammar_fst(lm, read("a AH0\nb B IY1\n")), 4)
+    assert found == pytest.approx(
+        {(): 1 / 3, ("a",): 1 / 9, ("a",) * 2: 1 / 27, ("a",) * 3: 1 / 81, ("a", "b", "a"): 1 / 9}
+    )
+
+
+def test_pauses_are_learned_by_the_published_formulas(read):
+    junctions = count_junctions([[None, 0, 1, None], [0, None, None, 1], [0, 1, None]])
+    assert junctions == Counter(
+        {
+            (EDGE, 0, True): 1,
+            (EDGE, 0, False): 2,
+            (0, 1, False): 2,
+            (0, 1, True): 1,
+            (1, EDGE, True): 2,
+            (1, EDGE, False): 1,
+        }
+    )
+    lexicon = learn_pauses(read("a AH0\nb B IY1\nc S IY1\n"), junctions)
+    overall = (4 + 1) / (9 + 2)
+    after_a, after_b = (1 + 2 * overall) / 5, (2 + 2 * overall) / 5
+    assert lexicon.entries[1].pauses == pytest.approx((after_b, 3 / (3 * after_a + 2), 4 / (5 - 3 * after_a)))
+    assert lexicon.entries[2].pauses == pytest.approx((overall, 1, 1))
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "message"),
+    ("silence", "message"),
     [
-        ("-0.3 a", "x a", "lm.arpa:7: expected a log probability"),
-        ("-0.3 a", "-0.3 a\N{IDEOGRAPHIC SPACE}b", r"lm.arpa:7: .*U\+3000"),
-        ("<s> a", "<s> b", "lm.arpa:11: 'b' is not among"),
-        ("1=3", "1=4", "declares 4 1-grams, but 3"),
-        ("\\end\\", "", "cut short"),
-        ("\\data\\", "", "not an ARPA"),
-        ("</s>", "b", "no </s>"),
+        ("learned", "silence statistics"),
+        ("multipath", "--language"),
+        ("some", "none, optional"),
+        (Silence(probability=1), r"\(0, 1\)"),
     ],
 )
-def test_bad_language_models_are_refused_with_the_cause(tmp_path, old, new, message):
+def test_a_silence_that_cannot_be_had_says_why(read, silence, message):
     with pytest.raises(InputError, match=message):
-        read_lm(tmp_path, ARPA.replace(old, new))
+        read("gato g a t o").to_fst(silence)

@@ -11,18 +11,6 @@ import soundfile
 from praatio import textgrid
 
 import bridge
-from bridge.cli.main import main
-
-
-@pytest.fixture
-def pbridge(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["pbridge", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture
@@ -31,7 +19,7 @@ def flawed(spoken, tmp_path):
     folder = shutil.copytree(spoken / "test", tmp_path / "corpus")
     (folder / "f4/f4-00.wav").write_bytes(b"RIFF not audio")
     (folder / "f4/f4-01.txt").unlink()
-    (folder / "f4/f4-02.txt").write_text("call sixtythree")
+    (folder / "f4/f4-02.txt").write_text("call [sixtythree]")
     soundfile.write(folder / "f4/f4-03.wav", np.zeros(1600), 16000)
     return folder
 
@@ -47,7 +35,7 @@ def test_each_fault_costs_one_utterance(pbridge, model, spoken, flawed, tmp_path
     status, printed, _ = pbridge(command, *inputs, tmp_path / "out", "--lexicon", spoken / "lexicon.txt")
     assert status == 1
     assert "6 of 10 utterances" in printed
-    expected = ["cannot read", "no .txt", "not in the lexicon: sixtythree", "frames and has 10"]
+    expected = ["cannot read", "no .txt", "not in the lexicon: [sixtythree]", "frames and has 10"]
     for reason, part in zip(failures(tmp_path / "out").values(), expected, strict=True):
         assert part in reason
 
@@ -60,7 +48,7 @@ def test_align_writes_what_praat_lhotse_and_python_agree_on(pbridge, model, spok
     grid = textgrid.openTextgrid(str(tmp_path / "m7/m7-02.TextGrid"), includeEmptyIntervals=False)
     rows = [line.split() for line in (tmp_path / "words.ctm").read_text().splitlines()]
     supervision = lhotse.load_manifest(tmp_path / "supervisions.jsonl.gz")["m7-02"]
-    for tier in ("word", "phone"):
+    for tier in ("word", "syllable", "phone"):
         expected = [interval[:3] for interval in getattr(alignments["m7-02"], f"{tier}s")]
         assert [(label, start, end) for start, end, label in grid.getTier(f"{tier}s").entries] == expected
         assert [
@@ -120,7 +108,7 @@ def test_check_names_every_problem(pbridge, spoken, flawed):
         1,
         10,
         2,
-        {"sixtythree": 1},
+        {"[sixtythree]": 1},
     )
     assert [failure["utterance"] for failure in report["failures"]] == ["f4-00", "f4-01", "f4-02"]
     assert pbridge("check", spoken / "test")[0] == 0

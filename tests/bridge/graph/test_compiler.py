@@ -16,10 +16,19 @@ from bridge.lattice.lattice import SILENCE_WORD
 from bridge.search.engine import Query, open_engine
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.words import word_lattice
-from lexicons import SILENCE, Entry, InputError, Lexicon, NgramModel, Phone, Word, schemes
-from tests.oracles import arpa_text, best_by_key, fst_paths, lattice_strings, log_sum, random_ngrams
+from lexicons import SILENCE, Entry, InputError, Lexicon, NgramModel, Pauses, Phone, Silence, Word, schemes
+from tests.oracles import (
+    arpa_text,
+    best_by_key,
+    fst_paths,
+    lattice_strings,
+    log_sum,
+    random_ngrams,
+    ways_to_say,
+    with_syllables_and_pauses,
+)
 
-PAUSE, WIDE = 0.3, Beams(1e4, 1e4, 10**6, 0)
+PAUSE, WIDE = Silence(probability=0.3), Beams(1e4, 1e4, 10**6, 0)
 TOPOLOGIES = [
     Topology.left_to_right(1),
     Topology.left_to_right(2),
@@ -50,7 +59,7 @@ def random_tree(random, roots, width):
 class World:
     """A random lexicon, tying of two streams, and scores."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, kind="optional", scope=None):
         self.random = random = stdlib_random.Random(seed)
         entries = [
             Entry(
@@ -60,7 +69,12 @@ class World:
             )
             for word in "xxyz"
         ]
-        self.lexicon = schemes.word_position(Lexicon(entries)) if seed % 2 else Lexicon(entries)
+        self.silence, dice = Silence(kind, 0.3, 0.2), stdlib_random.Random(-seed)
+        entries = [with_syllables_and_pauses(entry, dice) for entry in entries]
+        self.lexicon = Lexicon(entries).changed(edges=Pauses(0.6, 1.3, 0.7))
+        self.lexicon = schemes.apply_schemes(
+            self.lexicon, ["word-position"] * (seed % 2) + [scope] * bool(scope)
+        )
         self.frames = 3 + min(len(entry.phones) for entry in entries)  # few enough to enumerate
         topologies = {base: random.choice(TOPOLOGIES) for base in ("SIL", "a", "b", "c")}
         left, right = seed // 2 % 3, seed // 6 % 4
@@ -70,17 +84,16 @@ class World:
         generator = np.random.default_rng(seed)
         self.transitions = -generator.random(self.tying.initial_transitions().shape)
         self.likelihoods = [-3 * generator.random((self.frames, tree.leaves)) for tree in streams]
-        self.compiler = GraphCompiler(self.tying, self.lexicon, PAUSE)
+        self.compiler = GraphCompiler(self.tying, self.lexicon, self.silence)
 
     def leaf(self, tree, phones, at, state):
         node = tree.roots[self.tying.root_bases.index(phones[at].base) + state]
         while node >= 0:
             position, question, no, yes = tree.splits[node]
             where = at + position - self.tying.left
-            phone, (key, values) = (
-                phones[where] if 0 <= where < len(phones) else SILENCE,
-                tree.questions[question],
-            )
+            between = phones[max(min(at, where), 0) : max(at, where)]
+            seen = 0 <= where < len(phones) and not any(phone.tag("scope") for phone in between)
+            phone, (key, values) = phones[where] if seen else SILENCE, tree.questions[question]
             node = yes if (phone.base if key == "base" else phone.tag(key)) in values else no
         return ~node
 
@@ -109,22 +122,14 @@ class World:
         """(words with silences, (score, word ends, phones, phone ends)) for (words, cost) pairs."""
         for words, cost in sentences:
             for variants in itertools.product(*(self.lexicon[word] for word in words)):
-                if (room := self.frames - sum(len(entry.phones) for entry in variants)) < 0:
-                    continue
-                for pauses in itertools.product([0, 1], repeat=len(words) + 1):
-                    if sum(pauses) > room:
-                        continue
-                    pause = Entry(SILENCE_WORD, (SILENCE,))
-                    said = [pause] * pauses[0]
-                    for entry, after in zip(variants, pauses[1:], strict=True):
-                        said += [entry, *[pause] * after]
-                    prior = -cost + sum(math.log(entry.probability) for entry in said)
-                    prior += sum(math.log(PAUSE if taken else 1 - PAUSE) for taken in pauses)
-                    phones = [phone for entry in said for phone in entry.phones]
-                    lasts = np.cumsum([len(entry.phones) for entry in said]) - 1
+                for said, prior in ways_to_say(
+                    variants, self.silence, self.lexicon.background.edges, self.frames
+                ):
+                    phones = [phone for _, own in said for phone in own]
+                    lasts = np.cumsum([len(own) for _, own in said]) - 1
                     for score, ends in self.alignments(phones):
-                        details = (prior + score, [ends[n] for n in lasts], phones, ends)
-                        yield tuple(entry.word.plain for entry in said), details
+                        details = (math.log(prior) - cost + score, [ends[n] for n in lasts], phones, ends)
+                        yield tuple((word or SILENCE_WORD).plain for word, _ in said), details
 
     def check(self, engine, graph, start, sentences):
         scores = sum(
@@ -175,6 +180,26 @@ def test_a_training_graph_has_exactly_the_paths_of_each_transcript(engine, seed)
     graph = world.compiler.for_transcripts(transcripts)
     for start, words in enumerate(transcripts):
         world.check(engine, graph, start, [(words, 0.0)])
+
+
+@pytest.mark.parametrize("seed", [3, 9, 11, 14, 16, 21])
+@pytest.mark.parametrize(
+    ("kind", "scope"),
+    [
+        ("none", None),
+        ("learned", None),
+        ("multipath", None),
+        ("optional", "word-internal"),
+        ("learned", "word-internal:both=true"),
+        ("multipath", "prosodic-word:function_words=x"),
+    ],
+)
+def test_so_has_each_kind_of_silence_and_scope(engine, seed, kind, scope, tmp_path):
+    world = World(seed, kind, scope)
+    (tmp_path / "lm.arpa").write_text(arpa_text(random_ngrams(world.random, "xyz", 2), 2))
+    lm = NgramModel.read(tmp_path / "lm.arpa")
+    sentences = [(words, cost) for words, _, cost in fst_paths(lm.to_fst(), world.frames)]
+    world.check(engine, world.compiler.for_language_model(lm), 0, sentences)
 
 
 def test_tags_that_no_tree_asks_about_add_no_contexts():

@@ -19,7 +19,9 @@ def grow(shift, tags=None):
     ]
     frames = random.normal(np.array(means)[:, None], 1, (len(windows), 5, 2))
     statistics = np.column_stack([np.full(len(windows), 5), frames.sum(axis=1), (frames**2).sum(axis=1)])
-    questions = find_questions(PHONES, windows[:, 2], np.zeros(len(windows), int), statistics, tags)
+    questions = find_questions(
+        PHONES, np.ones(len(PHONES), int), windows[:, 2], np.zeros(len(windows), int), statistics, tags
+    )
     roots = np.array([PHONES[n].base != "a" for n in windows[:, 2]], int)
     return grow_tree(
         PHONES, questions, windows, roots, statistics, np.array([True, False]), leaves=20

@@ -77,7 +77,11 @@ def test_one_file_is_enough_and_none_is_explained(spoken, caplog):
     assert "No transcript uses these phones" in caplog.text
     assert [word.label for word in bridge.Aligner(model).align(one).words] == one.text.split()
     with pytest.raises(bridge.InputError, match="not in the lexicon: xyzzy"):
-        bridge.train(bridge.Utterance.from_samples(np.zeros(8000), 16000, "xyzzy"), spoken / "lexicon.txt")
+        bridge.train(
+            bridge.Utterance.from_samples(np.zeros(8000), 16000, "xyzzy"),
+            spoken / "lexicon.txt",
+            Settings(guess=False),
+        )
 
 
 @pytest.mark.parametrize(

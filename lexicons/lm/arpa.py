@@ -1,20 +1,25 @@
 """The ARPA format of back-off n-gram models."""
 
+import gzip
 import math
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lexicons.errors import InputError
-from lexicons.text import AnyPath, read_text
+from lexicons.storage import replacing
+from lexicons.text import AnyPath
 
 _DATA = re.compile(r"^[ \t]*\\data\\[ \t]*$", re.MULTILINE | re.IGNORECASE)
 _COUNT = re.compile(r"ngram\s+(\d+)\s*=\s*(\d+)", re.IGNORECASE)
 _LOG10_ZERO = -99
+_BLOCK = 1 << 16  # lines
 
 
 class Ngrams(NamedTuple):
@@ -25,9 +30,31 @@ class Ngrams(NamedTuple):
     backoff: NDArray[np.float64]
 
 
-def read_arpa(path: AnyPath) -> tuple[list[str], list[Ngrams]]:
+def write_arpa(path: Path, vocabulary: Sequence[str], orders: Sequence[Ngrams]) -> None:
+    """Gzipped if so named."""
+    names = np.array(vocabulary, object)
+    with replacing(path) as partial, partial.open("wb") as plain:
+        zipped = path.suffix.lower() == ".gz"
+        with gzip.GzipFile("", "wb", 1, plain, mtime=0) if zipped else nullcontext(plain) as file:
+            counts = "".join(f"ngram {n}={len(ngrams.cost)}\n" for n, ngrams in enumerate(orders, 1))
+            file.write(f"\\data\\\n{counts}".encode())
+            for order, (words, cost, backoff) in enumerate(orders, 1):
+                file.write(f"\n\\{order}-grams:\n".encode())
+                logs = np.maximum(0 - np.column_stack([cost, backoff]) / math.log(10), _LOG10_ZERO)
+                columns = [logs[:, :1], names[words], logs[:, 1 : 1 + (order < len(orders))]]
+                line = "%.6f\t" + " ".join(["%s"] * order) + "\t%.6f" * (order < len(orders)) + "\n"
+                for first in range(0, len(words), _BLOCK):
+                    block = np.hstack([column[first : first + _BLOCK] for column in columns])
+                    file.write((line * len(block) % tuple(block.ravel())).encode())
+            file.write(b"\n\\end\\\n")
+
+
+def is_arpa(text: str) -> bool:
+    return bool(_DATA.search(text))
+
+
+def parse_arpa(path: AnyPath, text: str) -> tuple[list[str], list[Ngrams]]:
     """The vocabulary, and the n-grams from order 1 up."""
-    text = read_text(path)
     data = _DATA.search(text)
     if data is None:
         raise InputError.at(path, None, "no \\data\\ line: this is not an ARPA language model")

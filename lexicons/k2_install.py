@@ -4,7 +4,7 @@ from importlib import import_module, metadata
 from importlib.util import find_spec
 from types import ModuleType
 
-from lexicons import InputError
+from lexicons.errors import InputError
 
 
 def install_command() -> str:
@@ -20,7 +20,7 @@ def import_k2() -> ModuleType:
     import torch
 
     if find_spec("k2") is None:
-        raise InputError(f"the k2 engine needs k2, built for torch {torch.__version__}: {install_command()}")
+        raise InputError(f"this needs k2, built for torch {torch.__version__}: {install_command()}")
     try:
         return import_module("k2")
     except (ImportError, OSError) as error:

@@ -1,15 +1,48 @@
 """Back-off n-gram models, and G: their FST."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lexicons.arpa import Ngrams, read_arpa
+from lexicons.arrays import Floats, Ints, ranges
 from lexicons.errors import InputError
-from lexicons.fst import ARC, BACKOFF, EPSILON, Fst
-from lexicons.lexicon import SENTENCE_MARKS
-from lexicons.text import AnyPath
+from lexicons.fst import ARC, EPSILON, Fst
+from lexicons.lm.arpa import Ngrams, parse_arpa, write_arpa
+from lexicons.lm.texts import Sentences, TextLike, merge_composites, read_sentences
+from lexicons.lookup import SENTENCE_MARKS, UNKNOWN
+from lexicons.text import AnyPath, read_text
+
+MOST_BIGRAMS = 1_000_000  # when a model of another kind is written as a back-off model
+
+
+class Perplexity(NamedTuple):
+    """Unknown words are counted, but left out of the perplexity. Each sentence's end is a word."""
+
+    perplexity: float
+    words: int
+    unknown: int
+
+    @classmethod
+    def of(cls, costs: Floats, sentences: Sentences) -> "Perplexity":
+        """From the cost of each token and sentence end; NaN for an unknown one."""
+        words, unknown = sum(map(len, sentences)) + len(sentences), int(np.isnan(costs).sum())
+        return cls(float(np.exp(np.nansum(costs) / (words - unknown))), words, unknown)
+
+
+def windows(sentences: Sentences, ids: Mapping[str, int], order: int, unknown: int = -1) -> Ints:
+    """For each word and sentence end, the ids of the `order` tokens that end there; -1 before `<s>`."""
+    start, end, get = ids.get("<s>", -1), ids["</s>"], ids.get
+    tokens = np.fromiter(
+        (n for words in sentences for n in (start, *[get(word, unknown) for word in words], end)), np.int32
+    )
+    lengths = np.array([len(words) + 2 for words in sentences], np.int64)
+    places = ranges(np.zeros_like(lengths), lengths)
+    at = np.flatnonzero(places)
+    columns = [np.where(places[at] >= back, tokens.take(at - back, mode="clip"), -1) for back in range(order)]
+    return np.column_stack(columns[::-1])
 
 
 class NgramModel:
@@ -32,7 +65,11 @@ class NgramModel:
     @classmethod
     def read(cls, path: AnyPath) -> "NgramModel":
         """An ARPA file, plain or gzipped."""
-        contents = read_arpa(path)
+        return cls.parse(path, read_text(path))
+
+    @classmethod
+    def parse(cls, path: AnyPath, text: str) -> "NgramModel":
+        contents = parse_arpa(path, text)
         try:
             return cls(*contents)
         except InputError as error:
@@ -46,14 +83,50 @@ class NgramModel:
         ids = np.arange(size, dtype=np.int32)[:, None]
         return cls(vocabulary, [Ngrams(ids, np.full(size, np.log(size)), np.zeros(size))])
 
-    def to_fst(self, symbols: Sequence[str] | None = None, *, disambiguate: bool = False) -> Fst:
-        """G, over `symbols` if given (L's output symbols; other words are left out).
+    @classmethod
+    def backed_off(
+        cls, vocabulary: Sequence[str], unigram: Floats, pairs: Ints, bigram: Floats
+    ) -> "NgramModel":
+        """These bigram probabilities, with each history's remainder shared out as `unigram` is."""
+        left = [1 - np.bincount(pairs[:, 0], p, len(vocabulary)) for p in (bigram, unigram[pairs[:, 1]])]
+        backoff = np.log(np.maximum(left[1], 1e-12) / np.maximum(left[0], 1e-12))
+        ids = np.arange(len(vocabulary), dtype=np.int32)[:, None]
+        with np.errstate(divide="ignore"):
+            orders = [Ngrams(ids, -np.log(unigram), backoff)]
+        return cls(
+            vocabulary, [*orders, Ngrams(pairs.astype(np.int32), -np.log(bigram), np.zeros(len(pairs)))]
+        )
 
-        Back-off arcs are epsilons; with `disambiguate` they read `#0`.
-        """
-        if symbols is None:
-            symbols = [EPSILON, *(word for word in self.vocabulary if word not in SENTENCE_MARKS), BACKOFF]
-        ids = {word: label for label, word in enumerate(symbols) if word not in SENTENCE_MARKS}
+    def write(self, path: AnyPath) -> None:
+        write_arpa(Path(path), self.vocabulary, self.orders)
+
+    def costs(self, rows: Ints) -> Floats:
+        """Of each row's last word after those before it. An id of -1 cuts a history short, or gives NaN."""
+        rows = rows.astype(np.int32)
+        costs, waiting = np.zeros(len(rows)), np.ones(len(rows), bool)
+        for order in range(min(rows.shape[1], len(self.orders)), 0, -1):
+            tried = np.flatnonzero(waiting & (rows[:, -order:] >= 0).all(axis=1))
+            found = self._find(rows[tried, -order:])
+            costs[tried[found >= 0]] += self.orders[order - 1].cost[found[found >= 0]]
+            waiting[tried[found >= 0]], tried = False, tried[found < 0]
+            if order > 1:
+                history = self._find(rows[tried, -order:-1])
+                costs[tried[history >= 0]] += self.orders[order - 2].backoff[history[history >= 0]]
+        return np.where(waiting, np.nan, costs)
+
+    def perplexity(self, text: TextLike) -> Perplexity:
+        """A word that the model lacks is looked for in the other case."""
+        ids = {word: n for n, word in enumerate(self.vocabulary)}
+        cased = {case(word): word for case in (str.lower, str.upper) for word in ids} | {w: w for w in ids}
+        sentences = [[cased.get(word, word) for word in words] for words in read_sentences(text)]
+        unknown = ids.get(cased.get(UNKNOWN, ""), -1)
+        rows = windows(merge_composites(sentences, ids), ids, len(self.orders), unknown)
+        return Perplexity.of(np.where(rows[:, -1] == unknown, np.nan, self.costs(rows)), sentences)
+
+    def to_fst(self) -> Fst:
+        """An acceptor of its own words, whose back-off arcs are epsilons."""
+        symbols = [EPSILON, *(word for word in self.vocabulary if word not in SENTENCE_MARKS)]
+        ids = {word: label for label, word in enumerate(symbols) if label}
         labels = np.array([ids.get(word, -1) for word in self.vocabulary])
         states, count = self._history_states()
         final = np.full(count, np.inf, np.float32)
@@ -77,9 +150,7 @@ class NgramModel:
             ends = words[:, -1] == self.vocabulary.index("</s>")
             final[src[ends]] = cost[ends]
             own = states[order] >= 0
-            add(states[order][own], words[own, 1:], backoff[own])["ilabel"] = (
-                ids[BACKOFF] if disambiguate else 0
-            )
+            add(states[order][own], words[own, 1:], backoff[own])
         arcs = np.concatenate(parts)
         return Fst(arcs[(arcs["ilabel"] >= 0) & np.isfinite(arcs["cost"])], final, symbols, symbols)
 

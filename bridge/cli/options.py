@@ -1,0 +1,54 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path)
+
+
+def _options(*options: Callable[[F], F]) -> Callable[[F], F]:
+    def apply(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """Defaults belong to the Python API alone, so the two cannot disagree."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+corpus_options = _options(
+    click.option("--lexicon", type=PATH, help="A pronouncing dictionary, or a lang directory."),
+    click.option("--jobs", type=click.IntRange(min=1), help="Threads.  [default: one per core]"),
+    click.option(
+        "--allow-commands", is_flag=True, help="Run the commands and fetch the URLs that CORPUS names."
+    ),
+)
+engine_options = _options(
+    click.option("--engine", help="native or k2.  [default: native]"),
+    click.option("--device", help="For k2: cpu, cuda or cuda:N.  [default: cpu]"),
+)
+scheme_options = _options(
+    click.option("--language", help="en, es, ja, de or a TOML file.  [default: en for ARPAbet]"),
+    click.option(
+        "--scheme",
+        "schemes",
+        multiple=True,
+        metavar="NAME[:KEY=VALUE,...]",
+        help="Repeatable, and applied in order. `pbridge doctor` lists the names.",
+    ),
+)
+silence_option = click.option("--silence", metavar="KIND", help="none, optional, learned or multipath.")
+guess_option = click.option(
+    "--guess/--no-guess", default=None, help="Guess how unknown words are pronounced.  [default: guess]"
+)
+overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the output's files if they exist.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

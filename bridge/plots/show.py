@@ -1,0 +1,85 @@
+"""A picture of whatever a file holds."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from bridge.recognition.model_lexicon import lexicon_of
+from lexicons import Fst, InputError, Lexicon
+from lexicons.drawing import MOST_ARCS, save_picture
+from lexicons.languages.language import LanguageLike
+from lexicons.lexicon import as_lexicon
+from lexicons.lm.grammar import as_language_model, is_language_model
+from lexicons.pauses import SilenceLike
+from lexicons.schemes import apply_schemes
+from lexicons.storage import check_free
+from lexicons.text import AnyPath, listed, numbered_lines
+
+VIEWS = ("paths", "tree", "network")
+
+
+def show(
+    thing: AnyPath,
+    words: Sequence[str] = (),
+    *,
+    out: AnyPath | None = None,
+    view: str = "paths",
+    language: LanguageLike | None = None,
+    schemes: Iterable[str] = (),
+    silence: SilenceLike = "optional",
+    overwrite: bool = False,
+) -> Path:
+    """Draw a binary FST, a grammar, a language model, or words of a lexicon. Returns the picture's path."""
+    path = Path(thing)
+    out = Path(out or f"{path.resolve().stem}.svg")
+    check_free(out, overwrite)
+    if view not in VIEWS:
+        raise InputError(f"{view!r} is not among the views: {', '.join(VIEWS)}")
+    if path.suffix == ".fst" or is_language_model(path):
+        if words:
+            raise InputError.at(path, None, "words can be chosen only from a lexicon")
+        graph = (_read_fst(path) if path.suffix == ".fst" else as_language_model(path).to_fst()).draw()
+    else:
+        lexicon = _chosen(apply_schemes(as_lexicon(lexicon_of(path), language), schemes), words)
+        network = lexicon.to_network()
+        graph = (
+            lexicon.to_fst(silence) if view == "paths" else network.tree if view == "tree" else network
+        ).draw()
+    save_picture(graph, out)
+    return out
+
+
+def _chosen(lexicon: Lexicon, words: Sequence[str]) -> Lexicon:
+    lexicon = lexicon.with_guesses(words)
+    if unknown := [word for word in words if word not in lexicon]:
+        raise InputError(f"not in the lexicon: {listed(unknown)}")
+    return lexicon.rewritten(entry for word in words for entry in lexicon[word]) if words else lexicon
+
+
+def _read_fst(path: Path) -> Fst:
+    """Its symbols come from the tables of the lang directory that it is in; otherwise they are numbers."""
+    import kaldifst
+
+    fst = kaldifst.StdVectorFst.read(str(path.absolute())) if path.is_file() else None
+    if fst is None:
+        raise InputError.at(path, None, "this is not an OpenFst file of the vector type, with standard arcs")
+    if fst.num_states > MOST_ARCS:
+        raise InputError.at(
+            path, None, f"{fst.num_states} states are too many to draw: show some words instead"
+        )
+
+    found = Fst.from_openfst(fst, (), ())
+    words, labels = _table(path.with_name("words.txt")), found.arcs[["ilabel", "olabel"]].tolist()
+    inputs = (
+        words if path.stem == "G" else _table(path.with_name("phones.txt")) if path.stem[:1] == "L" else {}
+    )
+    used = sorted({0, *(label for pair in labels for label in pair)})
+    for side in ("ilabel", "olabel"):
+        found.arcs[side] = np.searchsorted(used, found.arcs[side])
+    return Fst(found.arcs, found.final, *([table.get(n, str(n)) for n in used] for table in (inputs, words)))
+
+
+def _table(path: Path) -> dict[int, str]:
+    rows = (line.split() for _, line in numbered_lines(path)) if path.exists() else ()
+    return {int(row[1]): row[0] for row in rows if len(row) == 2 and row[1].isdecimal()}

@@ -1,0 +1,1 @@
+"""Pronouncing dictionaries as text: CMUdict, Kaldi, MFA, HTK and Sphinx."""

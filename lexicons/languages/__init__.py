@@ -1,0 +1,6 @@
+"""Languages as data: phones, syllables, stress and spelling. Each is one TOML file."""
+
+from pathlib import Path
+
+# The targets of the `prosody_bridge.languages` entry points.
+DE, EN, ES, JA = (Path(__file__).with_name(f"{name}.toml") for name in ("de", "en", "es", "ja"))

@@ -1,0 +1,51 @@
+"""A whole lexicon as JSON and arrays, for models and lang directories. Changing it changes both formats."""
+
+from collections.abc import Mapping
+from itertools import chain, pairwise
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+
+from lexicons.arrays import Ints, Records, offsets_of
+from lexicons.entries import Entry, Pauses, Phone, Word
+from lexicons.lexicon import Background, Lexicon
+
+T = TypeVar("T")
+
+
+class LexiconHeader(msgspec.Struct):
+    background: Background
+    phones: tuple[Phone, ...]
+    words: list[Word]  # of each entry
+
+
+def pack_lexicon(lexicon: Lexicon) -> tuple[LexiconHeader, dict[str, Records]]:
+    unknown = (np.nan,) * len(Pauses._fields)
+    arrays: dict[str, Records] = {
+        "bounds": lexicon.spellings.bounds,
+        "phones": lexicon.spellings.phones.astype(np.int32),
+        "probabilities": np.array([entry.probability for entry in lexicon], float),
+        "syllable_bounds": offsets_of([len(entry.syllables) for entry in lexicon]),
+        "syllables": np.fromiter(chain.from_iterable(entry.syllables for entry in lexicon), np.int32),
+        "pauses": np.array([entry.pauses or unknown for entry in lexicon], float),
+        "guessed": np.array([entry.guessed for entry in lexicon], bool),
+    }
+    header = LexiconHeader(lexicon.background, lexicon.phones, [entry.word for entry in lexicon])
+    return header, {f"lexicon.{name}": array for name, array in arrays.items()}
+
+
+def unpack_lexicon(header: LexiconHeader, arrays: Mapping[str, Records]) -> Lexicon:
+    def split(items: list[T], bounds: Ints) -> list[tuple[T, ...]]:
+        whole = tuple(items)
+        return [whole[first:stop] for first, stop in pairwise(bounds.tolist())]
+
+    columns = (
+        header.words,
+        split([header.phones[n] for n in arrays["lexicon.phones"].tolist()], arrays["lexicon.bounds"]),
+        arrays["lexicon.probabilities"].tolist(),
+        split(arrays["lexicon.syllables"].tolist(), arrays["lexicon.syllable_bounds"]),
+        [Pauses(*row) if row[0] >= 0 else None for row in arrays["lexicon.pauses"].tolist()],
+        arrays["lexicon.guessed"].tolist(),
+    )
+    return Lexicon(map(Entry._make, zip(*columns, strict=True)), background=header.background)

@@ -1,0 +1,1 @@
+"""Language models and grammars: estimating them, their files, and binding them to a lexicon."""

@@ -1,0 +1,94 @@
+"""Finding the tokens of running text among a lexicon's words."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+
+from lexicons.entries import BREAK, EDGES, NAME, YES, Word
+
+SENTENCE_MARKS = ("<s>", "</s>")
+UNKNOWN = "<unk>"
+_APOSTROPHE = "\N{RIGHT SINGLE QUOTATION MARK}"
+_PUNCTUATION = '.,;:!?"«»“”„…—\N{EN DASH}-()¿¡。、'
+
+
+def _folded(token: str) -> str:
+    return token.lower().replace(_APOSTROPHE, "'")
+
+
+def comparable(token: str) -> str:
+    """Without case or surrounding punctuation."""
+    return _folded(token).strip(_PUNCTUATION)
+
+
+def tokenize(text: str) -> list[str]:
+    """The words of a transcript as written, less sentence marks and free-standing punctuation."""
+    return [token for token in text.split() if comparable(token) and token.lower() not in SENTENCE_MARKS]
+
+
+def _meaning(name: str, value: str | None) -> str | None:
+    return YES if value == BREAK and name in EDGES else value
+
+
+class WordIndex:
+    """Case, and then punctuation around a token, count only where some word has that very spelling."""
+
+    def __init__(self, words: Sequence[Word]) -> None:
+        self._words = words
+        self._exact: dict[str, list[int]] = {}
+        for number, word in enumerate(words):
+            for spelling in {word.plain, word.tag(NAME) or word.plain} if word.tags else (word.plain,):
+                self._exact.setdefault(spelling, []).append(number)
+        tags = {tag for word in words for tag in word.tags}
+        self.tags = frozenset(name for name, _ in tags)
+        self._suffix = next((edge for edge in EDGES if (edge, BREAK) in tags), None)
+
+    def stated(self, tokens: Iterable[str]) -> frozenset[str]:
+        """The tags that a text writes out. Its other words are then known to lack them."""
+        return (
+            frozenset(name for token in tokens for name in self._read(token)[1]) if self.tags else self.tags
+        )
+
+    def find(self, token: str, stated: Collection[str] = ()) -> list[int]:
+        """The numbers of the words that agree with the token in its own tags and the `stated` ones."""
+        numbers, tags = self._read(token)
+        if not (tags or stated):
+            return numbers
+        wanted = [(name, _meaning(name, tags.get(name))) for name in {*tags, *stated}]
+        agreeing = [
+            n for n in numbers if all(_meaning(k, self._words[n].tag(k)) == value for k, value in wanted)
+        ]
+        return agreeing if agreeing or tags else numbers
+
+    def untagged(self, token: str) -> str:
+        """What is left of an unknown token without its tags."""
+        plain = Word.parse(token.strip(_PUNCTUATION)).plain
+        return plain.removesuffix(BREAK) if self._suffix and not plain.isdigit() else plain
+
+    def _read(self, token: str) -> tuple[list[int], dict[str, str]]:
+        """The words that have the token's spelling, and those of its tags that any word has."""
+        spelling, tags = token, {}
+        if not (numbers := self._spelled(token)):
+            spelling, written = Word.parse(token.strip(_PUNCTUATION))
+            numbers, tags = self._spelled(spelling), {k: value for k, value in written if k in self.tags}
+        if not numbers and self._suffix and spelling.endswith(BREAK):
+            spelling = spelling.removesuffix(BREAK)
+            numbers, tags[self._suffix] = self._spelled(spelling), YES
+        if NAME in self.tags:
+            names = (self._words[n].tag(NAME) for n in numbers)
+            if own := [name for name in names if name and comparable(name) == comparable(spelling)]:
+                tags[NAME] = own[0]
+        return numbers, tags
+
+    def _spelled(self, token: str) -> list[int]:
+        if found := self._exact.get(token):
+            return found
+        loose, bare = self._loose, comparable(token)
+        return loose.get(_folded(token)) or loose.get(bare) or loose.get(bare.strip("'" + _PUNCTUATION), [])
+
+    @cached_property
+    def _loose(self) -> dict[str, list[int]]:
+        index: dict[str, list[int]] = {}
+        for spelling, numbers in self._exact.items():
+            if spelling:
+                index.setdefault(_folded(spelling), []).extend(numbers)
+        return index

@@ -1,0 +1,47 @@
+import json
+import shutil
+import sys
+
+import pytest
+
+import bridge
+from bridge import recipes
+from bridge.recipes import Recipe, fetch, tune_weights
+
+
+def test_a_recipe_resumes_and_repeats_only_what_changed(spoken, tmp_path, monkeypatch):
+    lm, trained, train_into = shutil.copy(spoken / "flat.arpa", tmp_path), [], recipes.train_into
+    (tmp_path / "quick.toml").write_text('stages = ["mono"]')
+    flags = ["--corpus", spoken, "--out", tmp_path / "out", "--config", tmp_path / "quick.toml"]
+    monkeypatch.setattr(sys, "argv", ["run.py", *map(str, flags)])
+    monkeypatch.setattr(recipes, "train_into", lambda *a, **k: trained.append(1) or train_into(*a, **k))
+
+    def run(recipe, interrupt=False):
+        train, test = (bridge.read_corpus(recipe.corpus / part) for part in ("train", "test"))
+        model = recipe.train("model", train, spoken / "lexicon.txt")
+        if interrupt:
+            raise KeyboardInterrupt
+        weights, wer = tune_weights(test, recipe.decode("test", model, test, tmp_path / lm))
+        return {"headline": {"wer": wer}, "weights": weights}
+
+    with pytest.raises(KeyboardInterrupt):
+        Recipe.main(lambda recipe: run(recipe, interrupt=True))
+    Recipe.main(run)
+    results = json.loads((tmp_path / "out/results.json").read_text())
+    assert (len(trained), results["steps"]["test"]["utterances"]) == (1, 10)
+    assert results["headline"]["wer"] < 15
+    (tmp_path / "quick.toml").write_text('stages = ["mono"]\nstates = 2')
+    Recipe.main(run)
+    assert len(trained) == 2
+
+
+def test_fetch_unpacks_once_and_leaves_nothing_if_it_fails(tmp_path):
+    (tmp_path / "source/corpus").mkdir(parents=True)
+    (tmp_path / "source/corpus/a.txt").write_text("a")
+    archive = tmp_path / shutil.make_archive(tmp_path / "corpus", "gztar", tmp_path / "source")
+    assert (fetch(archive.as_uri(), tmp_path / "data/corpus") / "a.txt").read_text() == "a"
+    archive.unlink()
+    fetch(archive.as_uri(), tmp_path / "data/corpus")
+    with pytest.raises(OSError, match="No such file"):
+        fetch(archive.as_uri(), tmp_path / "data/other")
+    assert [path.name for path in (tmp_path / "data").iterdir()] == ["corpus"]

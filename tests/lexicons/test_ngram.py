@@ -1,0 +1,73 @@
+import gzip
+import itertools
+import math
+import random
+
+import pytest
+
+from lexicons import InputError, NgramModel
+from tests.oracles import arpa_text, fst_paths, random_ngrams
+
+
+def read_lm(folder, text):
+    (folder / "lm.arpa").write_text(text)
+    return NgramModel.read(folder / "lm.arpa")
+
+
+@pytest.mark.parametrize("order", [1, 2, 3, 4])
+@pytest.mark.parametrize("seed", range(5))
+def test_g_gives_every_sentence_its_backed_off_probability(tmp_path, order, seed):
+    ngrams = random_ngrams(random.Random(seed), "ab", order)
+
+    def log10(history, word):
+        if (*history, word) in ngrams:
+            return ngrams[(*history, word)][0]
+        return ngrams.get(history, (0, 0))[1] + log10(history[1:], word)
+
+    costs, lm = {}, read_lm(tmp_path, arpa_text(ngrams, order))
+    for words, _, cost in fst_paths(lm.to_fst(), 4):
+        costs.setdefault(words, []).append(cost)
+    for words in (w for length in range(5) for w in itertools.product("ab", repeat=length)):
+        padded = ("<s>", *words, "</s>")
+        exact = sum(log10(padded[max(n - order + 1, 0) : n], padded[n]) for n in range(1, len(padded)))
+        # Back-off arcs are epsilons, so there are other paths too.
+        assert min(abs(cost + exact * math.log(10)) for cost in costs[words]) < 1e-4
+        if words:
+            assert lm.perplexity([words]).perplexity == pytest.approx(10 ** (-exact / (len(words) + 1)))
+
+
+def test_real_models_survive_being_written(shared, tmp_path):
+    for name, counts in [("formats/pocketsphinx/turtle.lm", [91, 212, 177]), ("an4/etc/an4.lm", [107, 1])]:
+        lm = NgramModel.read(shared / name)
+        lm.write(tmp_path / "lm.arpa.gz")
+        assert [len(ngrams.cost) for ngrams in lm.orders] == counts
+        for old, new in zip(lm.orders, NgramModel.read(tmp_path / "lm.arpa.gz").orders, strict=True):
+            assert new.words.tolist() == old.words.tolist()
+            assert new.cost == pytest.approx(old.cost)
+
+
+ARPA = "\\data\\\nngram 1=3\nngram 2=1\n\n"
+ARPA += "\\1-grams:\n-99 <s> -99\n-0.3 a\n-0.3 </s>\n\n\\2-grams:\n0 <s> a\n\\end\\\n"
+
+
+def test_minus_99_is_impossible_and_gzip_and_a_preamble_change_nothing(tmp_path):
+    (tmp_path / "lm.gz").write_bytes(gzip.compress(("The mark is \\data\\\r\n" + ARPA).encode()))
+    for lm in (read_lm(tmp_path, ARPA), NgramModel.read(tmp_path / "lm.gz")):
+        assert sorted(words for words, _, _ in fst_paths(lm.to_fst(), 2)) == [("a",), ("a", "a")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("-0.3 a", "x a", "lm.arpa:7: expected a log probability"),
+        ("-0.3 a", "-0.3 a\N{IDEOGRAPHIC SPACE}b", r"lm.arpa:7: .*U\+3000"),
+        ("<s> a", "<s> b", "lm.arpa:11: 'b' is not among"),
+        ("1=3", "1=4", "declares 4 1-grams, but 3"),
+        ("\\end\\", "", "cut short"),
+        ("\\data\\", "", "not an ARPA"),
+        ("</s>", "b", "no </s>"),
+    ],
+)
+def test_bad_language_models_are_refused_with_the_cause(tmp_path, old, new, message):
+    with pytest.raises(InputError, match=message):
+        read_lm(tmp_path, ARPA.replace(old, new))

@@ -1,4 +1,7 @@
-"""Run the Kaldi baseline and this project on the same WAV files, one core each, and print the ratios."""
+"""Run the Kaldi baseline and this project on the same WAV files, one core each, and print the ratios.
+
+`tools/bench text` and `tools/bench schemes` are the other benchmarks.
+"""
 
 import argparse
 import json
@@ -6,10 +9,9 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import bridge
-from benchmarks.measure import Cost, measure
+from benchmarks.measure import PBRIDGE, Cost, make_parser, measure, save
 from benchmarks.search import compare_searches
 from bridge.cli.reports import table
 
@@ -19,7 +21,6 @@ CORPORA = {
     "fsdd": ("one_digit.arpa", 100, 500),
     "librispeech": ("bigram.arpa", 2000, 10000),
 }
-PBRIDGE = Path(sys.executable).with_name("pbridge")
 TRAIN_FROM_PYTHON = "import bridge, sys; bridge.train(*sys.argv[1:3]).save(sys.argv[3])"
 DECODE_FROM_PYTHON = (
     "import bridge, sys; [x.best() for x in bridge.Recognizer(*sys.argv[1:3]).decode_all(sys.argv[3])]"
@@ -85,7 +86,7 @@ def run_ours(name: str, flags: argparse.Namespace) -> dict:
             pbridge(*decode, cores=2),
         )
     score = bridge.score(work / "test", work / "decoded", same={"OH": "O"} if name == "an4" else None)
-    figures = {task: {"cpu": c.cpu, "wall": c.wall, "megabytes": c.megabytes} for task, c in costs.items()}
+    figures = {task: cost.figures() for task, cost in costs.items()}
     return figures | {"wer": round(score.wer, 2), "interval": score.to_dict()["interval"]}
 
 
@@ -137,10 +138,8 @@ def rows(name: str, result: dict) -> list[tuple]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
+    parser = make_parser("", __doc__)
     parser.add_argument("corpora", nargs="*", default=list(CORPORA), help="of %(default)s; all by default")
-    for flag, default in {"shared": "../shared", "kaldi": ".bench/kaldi", "out": ".bench"}.items():
-        parser.add_argument(f"--{flag}", type=lambda path: Path(path).resolve(), default=default)
     parser.add_argument("--reuse-kaldi", action="store_true", help="keep Kaldi's figures from the last run")
     flags = parser.parse_args()
     if unknown := set(flags.corpora) - set(CORPORA):
@@ -156,7 +155,7 @@ def main() -> None:
         results[name]["search"] = compare_searches(
             flags.kaldi / "bin", work / "kaldi", report, work / "search"
         )
-    (flags.out / "results.json").write_text(json.dumps(results, indent=1) + "\n")
+    save(flags.out / "speech.json", results)
     lines = [line for name, result in results.items() for line in rows(name, result)]
     print(table([("", "peer", "ours", "ratio"), *lines], numeric=True))
 

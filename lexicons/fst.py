@@ -1,10 +1,8 @@
 """A weighted transducer held as arrays, and its forms for OpenFst and k2."""
 
 import io
-import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lexicons.errors import InputError
 from lexicons.storage import replacing
 from lexicons.text import AnyPath
 
@@ -130,32 +127,3 @@ class Fst:
 def write_openfst(fst: "kaldifst.StdFst", path: Path) -> None:
     if not fst.write(str(path.absolute())):
         raise OSError(f"cannot write {path}")
-
-
-class BudgetError(InputError):
-    """Determinisation was stopped."""
-
-
-def determinize(fst: "kaldifst.StdVectorFst", most_states: int, *, use_log: bool) -> None:
-    """Remove epsilons, determinise and minimise, in place."""
-    import kaldifst
-
-    try:
-        with _silenced():
-            kaldifst.determinize_star(fst, max_states=most_states, use_log=use_log)
-    except RuntimeError:
-        raise BudgetError(f"determinisation did not finish within {most_states} states") from None
-    kaldifst.minimize_encoded(fst)
-
-
-@contextmanager
-def _silenced() -> Iterator[None]:
-    """Kaldi's code prints a stack trace to the process's standard error before it raises."""
-    saved = os.dup(2)
-    try:
-        with Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-            yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)

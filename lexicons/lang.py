@@ -10,9 +10,10 @@ import msgspec
 import numpy as np
 
 from lexicons.arrays import distinct_rows
+from lexicons.determinization import BudgetError, determinized
 from lexicons.dictionaries.writing import Format, dictionary_lines
 from lexicons.errors import InputError
-from lexicons.fst import BACKOFF, BudgetError, Fst, determinize, is_reserved, write_openfst
+from lexicons.fst import BACKOFF, Fst, is_reserved, write_openfst
 from lexicons.languages.language import LanguageLike
 from lexicons.lexicon import Lexicon, LexiconLike, as_lexicon
 from lexicons.lexicon_file import LexiconHeader, pack_lexicon, unpack_lexicon
@@ -40,7 +41,6 @@ DICTIONARIES: dict[Format, str] = {
     "sphinx": "sphinx.dict",
 }
 _GRAMMAR_FILES = ("G.fst", "G.fst.txt", "LG.fst")
-_SPARE_STATES = 100_000  # that determinisation may make, beyond a share that grows with its input
 
 
 class _Header(msgspec.Struct):
@@ -64,7 +64,7 @@ def make_lang(
     text: TextLike | None = None,
     guess: bool = False,
     formats: Iterable[Format] = (),
-    determinized: bool = True,
+    determinize: bool = True,
     overwrite: bool = False,
 ) -> Lang:
     """Write a lang directory.
@@ -94,7 +94,7 @@ def make_lang(
             grammar = grammar_fst(lm, lexicon)
             grammar.write(folder / "G.fst", sort="ilabel")
             grammar.write(folder / "G.fst.txt")
-            both = _composed(folder, grammar, determinized)
+            both = _composed(folder, grammar, determinize)
             write_openfst(both, folder / "LG.fst")
             sizes |= {"G": len(grammar.final), "LG": both.num_states}
         stale = [name for name in _optional_files(Path(out)) if not (folder / name).exists()]
@@ -143,27 +143,23 @@ def _write_tables(folder: Path, lexicon: Lexicon, fst: Fst, formats: Iterable[Fo
         (folder / "bpe.model").write_bytes(lexicon.background.bpe_model)
 
 
-def _composed(folder: Path, grammar: Fst, determinized: bool) -> "kaldifst.StdVectorFst":
+def _composed(folder: Path, grammar: Fst, determinize: bool) -> "kaldifst.StdVectorFst":
     import kaldifst
 
     def read(name: str) -> "kaldifst.StdVectorFst":
         return kaldifst.StdVectorFst.read(str(folder.absolute() / name))
 
-    right = read("G.fst")
-    # L is disambiguated, so only G can be at fault. Alone it fails in a moment, where LG would take minutes.
-    ambiguous = _ambiguous_words(grammar) if determinized else []
+    left, right = read("L_disambig.fst"), read("G.fst")
+    if not determinize:
+        return kaldifst.compose(left, right)
+    # L is disambiguated, so only G can be at fault, and it is the quicker to try.
+    ambiguous = _ambiguous_words(grammar)
     try:
-        if ambiguous:
-            determinize(right, len(grammar.arcs) + _SPARE_STATES, use_log=True)
-            kaldifst.arcsort(right, sort_type="ilabel")
-        both = kaldifst.compose(read("L_disambig.fst"), right)
-        if determinized:
-            determinize(both, 2 * both.num_states + _SPARE_STATES, use_log=True)
+        right = determinized(right, use_log=True) if ambiguous else right
+        return determinized(kaldifst.compose(left, right), use_log=True)
     except BudgetError as error:
         cause = f", as the model has several tokens (cases, tags, composites) for {listed(ambiguous)}"
         raise InputError(f"{error}{cause * bool(ambiguous)}; --no-determinize writes LG without it") from None
-    kaldifst.arcsort(both, sort_type="ilabel")
-    return both
 
 
 def _ambiguous_words(grammar: Fst) -> list[str]:

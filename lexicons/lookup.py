@@ -7,6 +7,7 @@ from lexicons.entries import BREAK, EDGES, NAME, YES, Word
 
 SENTENCE_MARKS = ("<s>", "</s>")
 UNKNOWN = "<unk>"
+HIDDEN = "?"  # the value of a tag that a text leaves open
 _APOSTROPHE = "\N{RIGHT SINGLE QUOTATION MARK}"
 _PUNCTUATION = '.,;:!?"«»“”„…—\N{EN DASH}-()¿¡。、'
 
@@ -53,7 +54,9 @@ class WordIndex:
         numbers, tags = self._read(token)
         if not (tags or stated):
             return numbers
-        wanted = [(name, _meaning(name, tags.get(name))) for name in {*tags, *stated}]
+        wanted = [
+            (name, _meaning(name, tags.get(name))) for name in {*tags, *stated} if tags.get(name) != HIDDEN
+        ]
         agreeing = [
             n for n in numbers if all(_meaning(k, self._words[n].tag(k)) == value for k, value in wanted)
         ]

@@ -18,7 +18,7 @@ from bridge.cli.options import PATH, given, json_option, overwrite_option, schem
 @silence_option
 @click.option("--silence-probability", type=float, help="Of a pause between words.  [default: 0.5]")
 @click.option("--lm", type=PATH, help="An ARPA model, a grammar or a list of sentences: also write G and LG.")
-@click.option("--determinize/--no-determinize", "determinized", default=None, help="Of LG.  [default: do]")
+@click.option("--determinize/--no-determinize", default=None, help="Of LG.  [default: do]")
 @click.option("--text", type=PATH, help="Sentences, for the schemes that choose units by frequency.")
 @click.option("--guess", is_flag=True, help="Add the words of --text and --lm that LEXICON lacks.")
 @click.option("--format", "formats", multiple=True, help="Also write an mfa, cmudict or sphinx dictionary.")

@@ -32,9 +32,11 @@ class GraphCompiler:
         self._words = Pronunciations.of(lexicon, silence)
         self._shapes = Shapes.of(tying)
 
-    def for_transcripts(self, transcripts: Sequence[Sequence[str]]) -> Graph:
+    def for_transcripts(
+        self, transcripts: Sequence[Sequence[str]], labelled: frozenset[str] = frozenset()
+    ) -> Graph:
         """One graph with a start for each transcript, all of whose words must be in the lexicon."""
-        return self.compile(bind_transcripts(transcripts, self.lexicon))
+        return self.compile(bind_transcripts(transcripts, self.lexicon, labelled))
 
     def for_language_model(self, lm: LanguageModelLike) -> Graph:
         """The graph for a file is cached on disk, under everything that it depends on."""

@@ -4,6 +4,7 @@ Once a prefix identifies its word, the path jumps to a tail that all histories s
 determinising, so homophones need no disambiguation and no lexicon can make it blow up.
 """
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from lexicons.lm.word_graph import NO_ENTRY, WordGraph
 from lexicons.pauses import PauseCosts, SilenceLike
 
 SILENT_PHONE = 0
+_TAG_COST = 0.01  # where the acoustics cannot tell two forms of a word apart, the plainer one wins
 
 
 class Pronunciations(NamedTuple):
@@ -37,7 +39,7 @@ class Pronunciations(NamedTuple):
         listed = symbols.tolist()
         spelled = [listed[first:stop] for first, stop in pairwise(bounds.tolist())]
         rank = np.argsort(sorted(range(len(spelled)), key=spelled.__getitem__))
-        cost = -np.log([entry.probability for entry in lexicon])
+        cost = np.array([_TAG_COST * len(e.word.tags) - math.log(e.probability) for e in lexicon])
         return cls(bounds, symbols, rank, cost, pauses.after, pauses.before, pauses.within)
 
 

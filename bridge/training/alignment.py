@@ -65,8 +65,8 @@ class Segmentation(NamedTuple):
         return rows, of_run[np.cumsum(changes) - 1]
 
 
-def compile_graph(shard: Shard, compiler: GraphCompiler) -> None:
-    shard.save("graph", compiler.for_transcripts(shard.transcripts).arrays())
+def compile_graph(shard: Shard, compiler: GraphCompiler, labelled: frozenset[str]) -> None:
+    shard.save("graph", compiler.for_transcripts(shard.transcripts, labelled).arrays())
 
 
 def align_evenly(shard: Shard, compiler: GraphCompiler) -> None:

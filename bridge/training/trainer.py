@@ -83,7 +83,7 @@ class Trainer:
         pool: Workers,
     ) -> None:
         self._lexicon, self._settings, self._pool = lexicon, settings, pool
-        self._silence = silence
+        self._silence, self._labelled = silence, lexicon.index.stated(lexicon.counts)
         self._shards = [shard for shard in shards if shard.speed == 1]
         self._copies = [shard for shard in shards if shard.speed != 1]
         self._frames = sum(int(shard.bounds[-1]) for shard in self._shards)
@@ -137,7 +137,7 @@ class Trainer:
         """Faster and slower copies act as new speakers. Only the last stage is worth their cost."""
         originals, self._shards = self._shards, self._copies
         self._each(partial(statistics.project, model=self.model))
-        self._each(partial(alignment.compile_graph, compiler=self._compiler))
+        self._each(partial(alignment.compile_graph, compiler=self._compiler, labelled=self._labelled))
         self._sum(alignment.align, compiler=self._compiler, engine=self._engine, beams=alignment.VITERBI)
         self._shards = originals + self._copies
 
@@ -164,7 +164,7 @@ class Trainer:
         if stage == "mono":
             self._each(partial(alignment.align_evenly, compiler=self._compiler))
         self._each(partial(alignment.retie, phones=self._compiler.phones))
-        self._each(partial(alignment.compile_graph, compiler=self._compiler))
+        self._each(partial(alignment.compile_graph, compiler=self._compiler, labelled=self._labelled))
         for n, (tree, stream) in enumerate(zip(tying.streams, self.model.streams, strict=True)):
             self._change(n, gmm=Gmm.flat(tree.leaves, len(stream.projection.matrix)))
 

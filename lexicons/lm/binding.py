@@ -21,20 +21,25 @@ logger = logging.getLogger(__name__)
 _LEAST_OVERLAP = 0.05
 
 
-def bind_transcripts(transcripts: Sequence[Sequence[str]], lexicon: Lexicon) -> WordGraph:
-    """A separate chain, with a start of its own, for each transcript."""
+def bind_transcripts(
+    transcripts: Sequence[Sequence[str]], lexicon: Lexicon, labelled: frozenset[str] = frozenset()
+) -> WordGraph:
+    """A separate chain, with a start of its own, for each transcript.
+
+    A tag is left to the search unless the transcript writes it somewhere, or it is among the `labelled`.
+    """
     bounds = offsets_of([len(words) + 1 for words in transcripts])
     final = np.full(bounds[-1], np.inf)
     final[bounds[1:] - 1] = 0
-    stated = [lexicon.index.stated(words) for words in transcripts]
-    variants = [found for pair in zip(transcripts, stated, strict=True) for found in choices(*pair, lexicon)]
+    stated = [labelled | lexicon.index.stated(words) for words in transcripts]
+    variants = [found for pair in zip(transcripts, stated, strict=True) for found in _choices(*pair, lexicon)]
     src = np.repeat(np.flatnonzero(final), np.array([len(entries) for entries in variants], np.int64))
     entry = np.array([number for entries in variants for number in entries], np.int64)
     graph = WordGraph(src, src + 1, entry, np.zeros(len(src)), final, bounds[:-1])
     return agreeing(graph, lexicon, stated, np.searchsorted(bounds, src, side="right") - 1)
 
 
-def choices(words: Sequence[str], stated: frozenset[str], lexicon: Lexicon) -> list[list[int]]:
+def _choices(words: Sequence[str], stated: frozenset[str], lexicon: Lexicon) -> list[list[int]]:
     """The entries for each word. Unless the transcript says otherwise, it begins and ends a phrase."""
     variants = [lexicon.find(word, stated) for word in words]
     for edge, at in (("initial", 0), ("final", -1)):

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from lexicons.determinization import BudgetError, determinized
 from lexicons.errors import InputError
-from lexicons.fst import EPSILON, BudgetError, Fst, determinize, make_arcs
+from lexicons.fst import EPSILON, Fst, make_arcs
 from lexicons.lm.arpa import is_arpa
 from lexicons.lm.ngram import NgramModel
 from lexicons.lm.notation import as_arcs, parse_notation
@@ -22,7 +23,6 @@ logger = logging.getLogger(__name__)
 _NOTATION_SUFFIXES = {".gram", ".grammar"}
 _ARPA_SUFFIXES = {".arpa", ".lm"}
 _DEFINITION = re.compile(r"^\s*\$\S+\s*=", re.MULTILINE)
-_SPARE_STATES = 200_000  # that determinisation may make, beyond one for each arc
 
 
 class Grammar:
@@ -94,8 +94,7 @@ def _minimal(arcs: list[tuple[int, int, str]]) -> Fst:
     src, dst, labels = np.array([(src, dst, ids.get(word, 0)) for src, dst, word in arcs]).T
     final = np.where(np.arange(dst.max() + 1) == 1, 0, np.inf).astype(np.float32)
     fst = Fst(make_arcs(src, dst, labels, labels, 0), final, symbols, symbols).to_openfst()
-    determinize(fst, len(arcs) + _SPARE_STATES, use_log=False)
-    return Fst.from_openfst(fst, symbols, symbols)
+    return Fst.from_openfst(determinized(fst, use_log=False), symbols, symbols)
 
 
 def _uniform(fst: Fst) -> Fst:

@@ -24,7 +24,6 @@ from lexicons import (
     grammar_fst,
     schemes,
 )
-from lexicons.fst import determinize
 from lexicons.lm.binding import bind_transcripts
 from lexicons.pauses import EDGE, SILENCE_KINDS, count_junctions, learn_pauses
 from tests.oracles import (
@@ -80,7 +79,7 @@ def test_l_and_g_determinise_and_keep_their_weights(lexicon, silence, seed):
         return best_by_key((path[:2], -path[2]) for path in fst_paths(fst, 7))
 
     before = paths()
-    determinize(both, 5000, use_log=False)
+    kaldifst.determinize_star(both, max_states=5000)  # raises if it is not functional or does not end
     assert before
     assert paths() == pytest.approx(before, abs=0.02)
 
@@ -136,6 +135,7 @@ def test_positions_are_true_and_an_utterance_has_one_mode(read):
 def test_an_unlabelled_transcript_ends_a_phrase(read):
     lexicon = schemes.final_rhyme(read("a AH0\n"))
     assert bind_transcripts([["a", "a"], ["a4", "a"]], lexicon).entry.tolist() == [0, 1, 1, 1, 0]
+    assert bind_transcripts([["a", "a[final=?]"]], lexicon, frozenset(["final"])).entry.tolist() == [0, 0, 1]
 
 
 def test_composite_tokens_are_spoken_as_their_words(read):

@@ -143,13 +143,14 @@ def test_a_model_in_another_language_stops_with_the_likely_cause(pbridge, inputs
     assert not inputs[1].exists()
 
 
-def test_determinisation_has_a_budget_and_names_the_words(inputs, capfd):
+def test_determinisation_has_a_budget_and_names_the_words(inputs, capfd, monkeypatch):
+    monkeypatch.setattr("lexicons.determinization.SPARE_SECONDS", 1)
     # `day` and `Day` are one word of the lexicon, and repeat at different costs for ever.
     lm = kneser_ney([["day"] * 9, ["Day"] * 3, ["Day", "two"], ["day", "to"]], 2)
     with pytest.raises(InputError, match=r"did not finish within .* for day; --no-determinize"):
         make_lang(inputs[0], inputs[1], lm=lm)
     assert capfd.readouterr().err == ""
-    assert make_lang(inputs[0], inputs[1], lm=lm, determinized=False).sizes["LG"] > 0
+    assert make_lang(inputs[0], inputs[1], lm=lm, determinize=False).sizes["LG"] > 0
 
 
 def test_format_1_still_opens():

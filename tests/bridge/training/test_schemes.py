@@ -48,9 +48,8 @@ def test_phrase_final_words_are_learned_and_recognised_without_labels(spoken, fl
     model = bridge.train(spoken / "train", schemes.final_rhyme(Lexicon.read(spoken / "lexicon.txt")))
     said = [x.best().tagged_words for x in bridge.Recognizer(model, flat_lm).decode_all(spoken / "test")]
     last, others = [words[-1] for words in said], [word for words in said for word in words[:-1]]
-    assert np.mean([bool(w.tag("final")) for w in last]) > 0.5 + np.mean(
-        [bool(w.tag("final")) for w in others]
-    )
+    shares = [np.mean([bool(word.tag("final")) for word in words]) for words in (others, last)]
+    assert shares[0] < 0.1 < 0.3 < shares[1]
 
 
 def test_a_speaking_mode_in_the_transcripts_is_recognised(spoken, flat_lm):

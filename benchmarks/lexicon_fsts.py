@@ -58,7 +58,7 @@ def networks(path: Path) -> dict:
         "entries": len(lexicon),
         "tree_nodes": len(network.tree),
         "states": len(network),
-        "in_memory": {"pynini": seconds(theirs), "ours": seconds(lambda: lexicon.changed().to_network())},
+        "in_memory": {"pynini": seconds(theirs), "ours": seconds(lambda: Lexicon(lexicon).to_network())},
         "whole_process": {
             "pynini": min(python(THEIR_NETWORK, path, "acceptor").cpu for _ in range(3)),
             "pynini_with_words": python(THEIR_NETWORK, path, "transducer").cpu,

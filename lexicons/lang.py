@@ -22,6 +22,7 @@ from lexicons.lm.binding import grammar_fst, words_of
 from lexicons.lm.grammar import LanguageModelLike, as_language_model
 from lexicons.lm.texts import TextLike, read_sentences
 from lexicons.lookup import SENTENCE_MARKS
+from lexicons.memory import collector_paused
 from lexicons.pauses import Silence, SilenceLike
 from lexicons.schemes import apply_schemes
 from lexicons.storage import open_archive, output_folder, save_archive
@@ -53,6 +54,7 @@ class Lang(NamedTuple):
     sizes: dict[str, int]  # states of each FST
 
 
+@collector_paused()
 def make_lang(
     lexicon: LexiconLike,
     out: AnyPath,

@@ -21,6 +21,7 @@ from lexicons.languages.language import Language, LanguageLike
 from lexicons.languages.pronouncing import pronounce
 from lexicons.languages.syllables import Syllabifier, Syllable
 from lexicons.lookup import SENTENCE_MARKS, WordIndex, comparable
+from lexicons.memory import collector_paused
 from lexicons.storage import replacing
 from lexicons.text import AnyPath, listed
 
@@ -56,6 +57,7 @@ class Spellings(NamedTuple):
 class Lexicon:
     """Pronunciations in a fixed order. An entry given twice is kept once, with its higher probability."""
 
+    @collector_paused()
     def __init__(
         self,
         entries: Iterable[Entry],
@@ -66,10 +68,11 @@ class Lexicon:
         """Without a `language`, ARPAbet is taken to be English."""
         distinct: dict[tuple[Word, tuple[Phone, ...]], Entry] = {}
         for entry in entries:
-            if not entry.phones or not 0 < entry.probability <= 1:
-                raise InputError(f"{entry.word} needs at least one phone and a probability in (0, 1]")
-            if distinct.setdefault(entry[:2], entry).probability < entry.probability:
-                distinct[entry[:2]] = entry
+            word, phones, probability = entry[:3]
+            if not phones or not 0 < probability <= 1:
+                raise InputError(f"{word} needs at least one phone and a probability in (0, 1]")
+            if distinct.setdefault((word, phones), entry).probability < probability:
+                distinct[word, phones] = entry
         self.entries = tuple(distinct.values())
         self.counts: Mapping[str, int] = {}
         self.background = background or Background(
@@ -78,6 +81,7 @@ class Lexicon:
         )
 
     @classmethod
+    @collector_paused()
     def read(cls, path: AnyPath, language: LanguageLike | None = None) -> "Lexicon":
         """A dictionary in any format, a lang directory, or (given a language) a list of words."""
         if Path(path).is_dir():
@@ -141,8 +145,10 @@ class Lexicon:
 
     def changed(self, **changes: Any) -> "Lexicon":
         """The same entries, on a background with these changes."""
-        lexicon = self.rewritten((), **changes)
-        lexicon.entries = self.entries
+        lexicon = copy(self)
+        lexicon.background = msgspec.structs.replace(self.background, **changes)
+        for cached in ("_symbol", "_syllabifier"):  # the others depend on the entries alone
+            vars(lexicon).pop(cached, None)
         return lexicon
 
     def __len__(self) -> int:

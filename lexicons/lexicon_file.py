@@ -10,6 +10,7 @@ import numpy as np
 from lexicons.arrays import Ints, Records, offsets_of
 from lexicons.entries import Entry, Pauses, Phone, Word
 from lexicons.lexicon import Background, Lexicon
+from lexicons.memory import collector_paused
 
 T = TypeVar("T")
 
@@ -35,6 +36,7 @@ def pack_lexicon(lexicon: Lexicon) -> tuple[LexiconHeader, dict[str, Records]]:
     return header, {f"lexicon.{name}": array for name, array in arrays.items()}
 
 
+@collector_paused()
 def unpack_lexicon(header: LexiconHeader, arrays: Mapping[str, Records]) -> Lexicon:
     def split(items: list[T], bounds: Ints) -> list[tuple[T, ...]]:
         whole = tuple(items)

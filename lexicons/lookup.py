@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from lexicons.entries import BREAK, EDGES, NAME, YES, Word
+from lexicons.memory import collector_paused
 
 SENTENCE_MARKS = ("<s>", "</s>")
 UNKNOWN = "<unk>"
@@ -33,6 +34,7 @@ def _meaning(name: str, value: str | None) -> str | None:
 class WordIndex:
     """Case, and then punctuation around a token, count only where some word has that very spelling."""
 
+    @collector_paused()
     def __init__(self, words: Sequence[Word]) -> None:
         self._words = words
         self._exact: dict[str, list[int]] = {}

@@ -3,7 +3,8 @@
 import csv
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
+from operator import methodcaller
 from typing import NamedTuple
 
 from lexicons.entries import NAME, SILENCE, Entry, Pauses, Phone, Word
@@ -11,9 +12,7 @@ from lexicons.errors import InputError
 from lexicons.fst import EPSILON, is_reserved
 from lexicons.languages.language import Language
 from lexicons.languages.pronouncing import IPA_STRESS, pronounce, with_stress_digit
-from lexicons.text import AnyPath, numbered_lines
-
-Row = tuple[int, list[str]]  # a line's number and fields
+from lexicons.text import AnyPath, read_text
 
 SYLLABLE_MARKS = (".", "-")
 _COMMENT = re.compile(r"^(;;;|#+\s|##).*|\s#\s.*")
@@ -23,7 +22,7 @@ _DECIMAL = re.compile(r"[-+]?(\d*[.,]\d+|\d+\.|\d+(?=e))(e[-+]?\d+)?", re.IGNORE
 _FIRST_CELL = re.compile(r'("[^"]*"|[^\s,;]+)([,;])')
 _HEADING = re.compile(r"words?( prob\w*)?( pron\w*| phone\w*| transcriptions?)", re.IGNORECASE)
 _HTK_ESCAPE = re.compile(rb"\\([0-3][0-7][0-7]|['\"\\])")
-_HTK_PAUSE = "sp"
+_is_decimal = lru_cache(4096)(_DECIMAL.fullmatch)
 
 
 class Dictionary(NamedTuple):
@@ -33,82 +32,87 @@ class Dictionary(NamedTuple):
 
 def read_dictionary(path: AnyPath, language: Language | None) -> Dictionary:
     """With a language, phones are checked against it, and a bare list of words is pronounced."""
-    rows = _rows(path)
-    if rows and _HEADING.fullmatch(" ".join(rows[0][1])):
-        del rows[0]
-    if not rows:
-        raise InputError.at(path, None, "the dictionary has no entries")
-    if language and all(len(fields) == 1 for _, fields in rows):
-        return Dictionary(_pronounced(path, rows, language), SILENCE.base)
-    if 2 * sum(fields[-1] == _HTK_PAUSE for _, fields in rows) >= len(rows):
-        _drop_htk_pauses(rows)
-    symbols = {symbol for _, fields in rows for symbol in fields[1:]}
-    numbers = set(filter(_DECIMAL.fullmatch, symbols))
-    if all(len(fields) > 2 and (fields[1] == "1" or fields[1] in numbers) for _, fields in rows):
-        numbers.add("1")
-    special = {s for s in symbols if s in SYLLABLE_MARKS or s[0] in IPA_STRESS or is_reserved(s)}
-    phone_of = (
-        cache(lambda symbol: with_stress_digit(Phone.parse(symbol), language)) if language else Phone.parse
-    )
-    if language:
-        special |= {symbol for symbol in symbols - numbers if not language.sound(phone_of(symbol).base)}
+    lines = _lines(path)
+    if language and all(len(line.split()) <= 1 for line in lines):
+        return Dictionary(_pronounced(path, lines, language), SILENCE.base)
+    filled = list(filter(None, lines))
+    is_htk = 2 * sum(map(methodcaller("endswith", (" sp", "\tsp")), filled)) >= len(filled)
+    weighted = all(len(row) > 2 and (row[1] == "1" or _is_decimal(row[1])) for row in map(str.split, filled))
 
-    entries = []
-    for number, fields in rows:
+    @cache
+    def phone_of(symbol: str) -> Phone:
+        return with_stress_digit(Phone.parse(symbol), language) if language else Phone.parse(symbol)
+
+    entries, known = [], dict[str, Phone]()
+    syllables: tuple[int, ...]
+    for number, line in enumerate(lines, 1):
+        if not line:
+            continue
+        fields = line.split()
         try:
-            word = _word(fields)
-            probability, pauses = (
-                _statistics(fields, numbers) if fields and fields[0] in numbers else (1.0, None)
-            )
-            if special.isdisjoint(fields):
-                phones, syllables = tuple(map(phone_of, fields)), tuple[int, ...]()
-            else:
+            if is_htk:
+                _drop_htk_pause(fields)
+            word, syllables = _word(fields), ()
+            has_numbers = fields and (weighted or _is_decimal(fields[0]))
+            probability, pauses = _statistics(fields) if has_numbers else (1.0, None)
+            try:
+                phones = tuple(map(known.__getitem__, fields))
+            except KeyError:
                 phones, syllables = _marked_phones(fields, phone_of, language)
+                known |= {s: phone_of(s) for s in fields if _is_plain(s, phone_of(s), language)}
             if not phones:
                 raise InputError(f"{str(word)!r} has no phones")
         except InputError as error:
             raise InputError.at(path, number, str(error)) from None
         if word.plain != EPSILON:  # MFA lists it as a silent word
             entries.append(Entry(word, phones, probability, syllables, pauses))
-    return Dictionary(entries, max({s for s in symbols if s.upper() == SILENCE.base} or {SILENCE.base}))
+    return Dictionary(entries, max({s for s in known if known[s] == SILENCE} or {SILENCE.base}))
 
 
 def read_words(path: AnyPath) -> list[str]:
     """The words of a dictionary or a list."""
-    return [
-        word.plain
-        for _, fields in _rows(path)
-        if not is_reserved(fields[0]) and (word := _word(fields)).plain
-    ]
+    rows = (line.split() for line in _lines(path) if line)
+    return [word.plain for row in rows if not is_reserved(row[0]) and (word := _word(row)).plain]
 
 
-def _rows(path: AnyPath) -> list[Row]:
-    """The fields of each line, whether white space or a spreadsheet's separator sets the word off."""
-    lines = [(n, _COMMENT.sub("", x) if "#" in x or x[0] == ";" else x) for n, x in numbered_lines(path)]
-    lines = [(number, line) for number, line in lines if line.strip(",; \t")]
-    marks = [
-        cell[2] for _, line in lines if ("," in line or ";" in line) and (cell := _FIRST_CELL.match(line))
-    ]
-    if 2 * len(marks) > len(lines):
-        lines = [(n, " ".join(next(csv.reader([line], delimiter=marks[-1])))) for n, line in lines]
-    return [(number, fields) for number, line in lines if (fields := line.split())]
+def _lines(path: AnyPath) -> list[str]:
+    """Each line, stripped, with spaces for a spreadsheet's separators; empty if it holds no entry."""
+    lines = list(map(str.strip, read_text(path).split("\n")))
+    odd = [n for n, line in enumerate(lines) if "#" in line or ";" in line or "," in line]
+    for n in odd:
+        line = _COMMENT.sub("", lines[n]).strip()
+        lines[n] = line if line.strip(",; \t") else ""
+    marks = [cell[2] for n in odd if (cell := _FIRST_CELL.match(lines[n]))]
+    if 2 * len(marks) > len(lines) - lines.count(""):
+        lines = [" ".join(next(csv.reader([line], delimiter=marks[-1]))).strip() for line in lines]
+    first = next((n for n, line in enumerate(lines) if line), 0)
+    if _HEADING.fullmatch(" ".join(lines[first].split())):
+        lines[first] = ""
+    if not any(lines):
+        raise InputError.at(path, None, "the dictionary has no entries")
+    return lines
 
 
-def _pronounced(path: AnyPath, rows: list[Row], language: Language) -> list[Entry]:
-    entries = pronounce((fields[0] for _, fields in rows), language)
-    known = {entry.word.plain for entry in entries}
-    for number, (word,) in rows:
+def _pronounced(path: AnyPath, words: list[str], language: Language) -> list[Entry]:
+    entries = pronounce(words, language)
+    known = {"", *(entry.word.plain for entry in entries)}
+    for number, word in enumerate(words, 1):
         if word not in known:
             raise InputError.at(path, number, f"{word!r} cannot be pronounced in {language.name}")
     return entries
 
 
-def _drop_htk_pauses(rows: list[Row]) -> None:
+def _drop_htk_pause(fields: list[str]) -> None:
     """HTK ends each pronunciation with `sp`, or again with `sil`. Here pauses belong to the FST."""
-    for _, fields in rows:
-        if fields[-1] in (_HTK_PAUSE, "sil"):
-            spoken = [f for f in fields[1:-1] if f[0] != "[" and not _DECIMAL.fullmatch(f)]
-            fields[-1:] = [] if spoken else ["sil"]
+    if len(fields) > 1 and fields[-1] in ("sp", "sil"):
+        spoken = [field for field in fields[1:-1] if field[0] != "[" and not _is_decimal(field)]
+        fields[-1:] = [] if spoken else ["sil"]
+
+
+def _is_plain(symbol: str, phone: Phone, language: Language | None) -> bool:
+    """Whether it means that phone wherever it stands."""
+    is_mark = symbol in SYLLABLE_MARKS or symbol[0] in IPA_STRESS
+    return not is_mark and (not language or language.sound(phone.base) is not None)
 
 
 def _word(fields: list[str]) -> Word:
@@ -135,19 +139,19 @@ def _unescaped(text: str) -> str:
         raise InputError(f"the escaped bytes in {text} are not UTF-8") from None
 
 
-def _statistics(fields: list[str], numbers: set[str]) -> tuple[float, Pauses | None]:
+def _statistics(fields: list[str]) -> tuple[float, Pauses | None]:
     """Takes the probability, and any silence statistics, off the fields."""
     count = 1
-    if len(fields) > 4 and all(field in numbers or field.isdigit() for field in fields[1:4]):
-        count += 3 * any(_DECIMAL.fullmatch(field) for field in fields[1:4])
-    elif len(fields) > 1 and _DECIMAL.fullmatch(fields[1]):
+    if len(fields) > 4 and all(_is_decimal(field) or field.isdigit() for field in fields[1:4]):
+        count += 3 * any(_is_decimal(field) for field in fields[1:4])
+    elif len(fields) > 1 and _is_decimal(fields[1]):
         count = 2
     probability, *rest = (float(field.replace(",", ".")) for field in fields[:count])
     del fields[:count]
     if not 0 < probability <= 1:
         raise InputError(f"the probability {probability:g} is not in (0, 1]")
     pauses = Pauses(*rest) if rest else None
-    if fields and _DECIMAL.fullmatch(fields[0]):
+    if fields and _is_decimal(fields[0]):
         raise InputError("expected a probability, then none, one or three silence statistics")
     if pauses and not (0 <= pauses.after <= 1 and all(0 < factor < 1e30 for factor in pauses[1:])):
         raise InputError("expected a probability of silence in [0, 1], and two positive corrections")

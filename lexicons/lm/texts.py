@@ -7,6 +7,7 @@ from os import PathLike
 from lexicons.entries import BREAK, YES, Word
 from lexicons.errors import InputError
 from lexicons.lookup import SENTENCE_MARKS, comparable
+from lexicons.memory import collector_paused
 from lexicons.text import AnyPath, numbered_lines
 
 Sentences = Sequence[Sequence[str]]
@@ -18,6 +19,7 @@ _HELSINKI_HEADING = "<file>"
 _LEVELS = ("0", "1", "2")
 
 
+@collector_paused()
 def read_sentences(text: TextLike, *, verbatim: bool = False) -> list[list[str]]:
     """From a file or strings, one sentence a line; lists of words are taken as they are.
 

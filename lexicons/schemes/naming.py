@@ -9,6 +9,7 @@ import msgspec
 
 from lexicons.errors import InputError
 from lexicons.lexicon import Lexicon
+from lexicons.memory import collector_paused
 from lexicons.plugins import load_plugin
 
 P = ParamSpec("P")
@@ -61,6 +62,7 @@ def applied(lexicon: Lexicon) -> list[str]:
     return [spec.partition(":")[0] for spec in lexicon.background.schemes]
 
 
+@collector_paused()
 def _run(scheme: Scheme, lexicon: Lexicon, spec: str) -> Lexicon:
     if spec.partition(":")[0] in applied(lexicon):
         return lexicon

@@ -1,6 +1,8 @@
-"""Building many small objects quickly."""
+"""Building large structures quickly, and in little memory."""
 
+import ctypes
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,3 +21,9 @@ def collector_paused() -> Iterator[None]:
                 gc.freeze()
                 gc.unfreeze()
             gc.enable()
+
+
+def release_freed_memory() -> None:
+    """glibc keeps freed blocks of up to 32 MB for reuse, which is no help when the next ones are larger."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 
 import msgspec
 import numpy as np
@@ -18,7 +19,10 @@ from lexicons import InputError, Lexicon
 from lexicons.lm.binding import bind, bind_transcripts
 from lexicons.lm.grammar import LanguageModel, LanguageModelLike
 from lexicons.lm.word_graph import WordGraph
+from lexicons.memory import release_freed_memory
 from lexicons.pauses import SilenceLike
+
+_MOST_BYTES_IN_MEMORY = 1 << 24  # of arcs being made
 
 
 class GraphCompiler:
@@ -48,8 +52,17 @@ class GraphCompiler:
         return Graph.from_arrays(cached(key, lambda: self.compile(bind(lm, self.lexicon)).arrays()))
 
     def compile(self, grammar: WordGraph) -> Graph:
-        units, windows = add_context(spell_out(grammar, self._words), self._contexts)
-        return expand_states(units, windows, self.phones, self._shapes)
+        # Each level is dropped as soon as the next is made.
+        phones = spell_out(grammar, self._words)
+        del grammar
+        units, windows = add_context(phones, self._contexts)
+        del phones
+        release_freed_memory()
+        with SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY) as file:
+            expansion = expand_states(units, windows, self.phones, self._shapes, file)
+            del units
+            release_freed_memory()
+            return expansion.graph(file)
 
     @cached_property
     def _contexts(self) -> Contexts:

@@ -25,6 +25,7 @@ from bridge.runtime.jit import (
     new_index,
     sort_order,
     wide,
+    with_room,
 )
 from lexicons import InputError
 from lexicons.arrays import Bools, Floats, Ints, Records, distinct_rows
@@ -217,7 +218,8 @@ def _expand(
     for number in range(end + 1):
         states[number]["state"] = phones.starts[number] if number < end else phones.end
     windows, window_index, window_count = np.empty(0, _WINDOW), new_index(), 0
-    offsets, arcs, count = np.zeros(1, np.int64), np.empty(0, ARC), 0
+    # Room that is never touched costs nothing, whereas growing holds two copies at once.
+    offsets, arcs, count = np.zeros(1, np.int64), np.empty(8 * len(phones.arcs), ARC), 0
     promises, costs = np.empty(1, np.int64), np.empty(1)
 
     number = 0
@@ -251,6 +253,7 @@ def _expand(
                         continue
                     arcs, states = grown(arcs, count + found), grown(states, state_count + found)
                     windows = grown(windows, window_count + found)
+                    state_index, window_index = with_room(state_index, found), with_room(window_index, found)
                     for n in range(found):
                         carried = 0 if closes else promises[n]
                         key = mix(mix(mix(0, target), remembered), carried)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bridge.graph.network import ARC, JUMP, NONE, PAUSE, Network, set_arc
-from bridge.runtime.jit import add_costs, grown, hot_kernel, intern, kernel, new_index
+from bridge.runtime.jit import add_costs, grown, hot_kernel, intern, kernel, mix, new_index, with_room
 from lexicons import Lexicon
 from lexicons.arrays import Floats, Ints, Records, offsets_of
 from lexicons.lm.word_graph import NO_ENTRY, WordGraph
@@ -81,9 +81,8 @@ def spell_out(grammar: WordGraph, words: Pronunciations) -> Network:
     copy, items = np.repeat(np.arange(copies), len(items)), np.tile(items, copies)
     entries, targets, lm = grammar.entry[items], grammar.dst[items], grammar.cost[items]
     variants = words.cost[entries] + words.before[entries + 1, copy]
-    *trees, states = _prefix_trees(bounds, entries, targets, lm, variants, words, end + 1 + starts)
-    sources, arcs = (np.concatenate(column) for column in zip(*parts, trees, strict=True))
-    return Network.from_arcs(sources, arcs, states, start_states, end)
+    sources, arcs, states = _prefix_trees(bounds, entries, targets, lm, variants, words, end + 1 + starts)
+    return Network.from_parts([*parts, (sources, arcs)], states, start_states, end)
 
 
 @kernel
@@ -98,7 +97,7 @@ def _prefix_trees(
 ) -> tuple[Ints, Records, int]:
     """Items (an entry, the grammar state that it leads to, two costs) are sorted by source, then by rank."""
     size = len(bounds) - 1
-    sources, arcs, count = np.empty(0, np.int64), np.empty(0, ARC), 0
+    sources, arcs, count = np.empty(4 * len(entries), np.int32), np.empty(4 * len(entries), ARC), 0
     tails = new_index()
     # A branch: its items, the phones read so far, its state, and the cost already charged.
     branches = [(bounds[state], bounds[state + 1], 0, state, 0.0) for state in range(size)]
@@ -133,7 +132,8 @@ def _prefix_trees(
                 continue
 
             # State tail + n precedes the word's phone n.
-            tail = intern(tails, entry * size + targets[first], states)
+            tails = with_room(tails, 1)
+            tail = intern(tails, mix(0, entry * size + targets[first]), states)
             sources[count] = state
             set_arc(arcs[count], tail + depth, JUMP, NONE, NONE, total - charged, lm[first], variants[first])
             count, first = count + 1, last

@@ -36,9 +36,13 @@ class Network(NamedTuple):
     end: int
 
     @classmethod
-    def from_arcs(cls, sources: Ints, arcs: Records, states: int, starts: Ints, end: int) -> "Network":
-        offsets = offsets_of(np.bincount(sources, minlength=states))
-        return cls(offsets, arcs.take(np.argsort(sources, kind="stable")), starts, end)
+    def from_parts(cls, parts: list[tuple[Ints, Records]], states: int, starts: Ints, end: int) -> "Network":
+        """From arcs and their sources. Those of one state keep their order."""
+        offsets = offsets_of(np.bincount(np.concatenate([sources for sources, _ in parts]), minlength=states))
+        ordered, free = np.empty(offsets[-1], ARC), offsets.copy()
+        for sources, arcs in parts:
+            _place(sources.astype(np.int32, copy=False), arcs, free, ordered)
+        return cls(offsets, ordered, starts, end)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +107,13 @@ def set_arc(
 ) -> None:
     arc["dst"], arc["label"], arc["word"], arc["phone"] = dst, label, word, phone
     arc["cost"], arc["lm"], arc["pronunciation"] = cost, lm, pronunciation
+
+
+@kernel
+def _place(sources: Ints, arcs: Records, free: Ints, ordered: Records) -> None:
+    for n, source in enumerate(sources):
+        ordered[free[source]] = arcs[n]
+        free[source] += 1
 
 
 @kernel

@@ -5,7 +5,7 @@ with the same future are merged as they are made. The graph is thus close to min
 larger while it is being built.
 """
 
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -22,10 +22,13 @@ from bridge.runtime.jit import (
     new_index,
     sort_order,
     wide,
+    with_room,
 )
 from lexicons.arrays import Bools, Floats, Ints, Records, distinct_rows, offsets_of, ranges
 
 _COST_STEPS = 65536.0  # costs are rounded, so that equal futures are not told apart by rounding noise
+_ARCS_AT_ONCE = 1 << 18
+_NODE = np.dtype([("arcs", "i4"), ("column", "i4")])
 
 
 class Shapes(NamedTuple):
@@ -61,7 +64,74 @@ class _Units(NamedTuple):
     duration: Ints  # its leaf in the duration tree
 
 
-def expand_states(network: Network, windows: Ints, phones: PhoneTying, shapes: Shapes) -> Graph:
+class Expansion(NamedTuple):
+    """A graph whose arcs are in a file. There, one to the null node of state s leads to `~s`."""
+
+    offsets: Ints
+    node_columns: Ints
+    columns: Ints
+    null_nodes: Ints  # of each state
+    starts: Ints
+    end: int
+
+    def graph(self, file: IO[bytes]) -> Graph:
+        arcs = np.empty(self.offsets[-1], ARC)
+        file.seek(0)
+        for first in range(0, len(arcs), _ARCS_AT_ONCE):
+            block = arcs[first : first + _ARCS_AT_ONCE]
+            block[:] = np.frombuffer(file.read(block.nbytes), ARC)
+            to_null = block["dst"] < 0
+            block["dst"][to_null] = self.null_nodes[~block["dst"][to_null]]
+        return Graph(self.offsets, arcs, self.node_columns, self.columns, self.starts, self.end)
+
+
+class _Work(NamedTuple):
+    """What expansion carries from one block of arcs to the next."""
+
+    done: int  # states
+    nodes: int
+    node_index: Records  # of the nodes' fingerprints
+    entries: Records  # the arcs into the first HMM states after each state of the network
+    entry_count: int
+    entry_bounds: Ints  # [states, 2]
+
+
+def expand_states(
+    network: Network, windows: Ints, phones: PhoneTying, shapes: Shapes, file: IO[bytes]
+) -> Expansion:
+    """The arcs go to `file`, so that they and the network need never be in memory together."""
+    units, columns = _tied_units(windows, phones)
+    boundary = np.zeros(len(network.offsets) - 1, bool)
+    boundary[network.arcs["dst"][network.arcs["word"] != NONE]] = True
+    boundary[network.starts] = boundary[network.end] = True
+    order, entries = _word_ends_first(network, boundary), np.empty(2 * len(network.arcs), ARC)
+    work, counts, node_columns = (
+        _Work(0, 0, new_index(), entries, 0, np.zeros((len(boundary), 2), np.int32)),
+        [],
+        [],
+    )
+    while work.done < len(order):
+        work, arcs, nodes = _expand(network, order, units, shapes, work)
+        file.write(arcs.view(np.uint8).data)
+        counts.append(nodes["arcs"].copy())
+        node_columns.append(nodes["column"].copy())
+
+    work = work._replace(node_index=new_index())  # frees it
+    first, stop = work.entry_bounds[boundary].T
+    file.write(work.entries.take(ranges(first, stop - first)).view(np.uint8).data)
+    null_nodes = (work.nodes - 1 + np.cumsum(boundary)).astype(np.int32)
+    return Expansion(
+        offsets_of(np.concatenate([*counts, stop - first])),
+        np.concatenate([*node_columns, np.full(len(first), NONE, np.int32)]),
+        columns,
+        null_nodes,
+        null_nodes[network.starts].astype(np.int64),
+        int(null_nodes[network.end]),
+    )
+
+
+def _tied_units(windows: Ints, phones: PhoneTying) -> tuple[_Units, Ints]:
+    """The distinct units among the windows, and the distinct tuples of leaves that they score."""
     centres = windows[:, phones.tying.left]
     counts = phones.states[centres]
     rows, states = np.repeat(np.arange(len(windows)), counts), ranges(np.zeros_like(counts), counts)
@@ -74,8 +144,7 @@ def expand_states(network: Network, windows: Ints, phones: PhoneTying, shapes: S
     units = _Units(
         of_window, phone, phones.bases[phone], table[:, 1:].copy(), column, tied_states[:, -1].copy()
     )
-    offsets, arcs, node_columns, nodes = _expand(network, units, shapes)
-    return Graph(offsets, arcs, node_columns, columns, nodes[network.starts], int(nodes[network.end]))
+    return units, columns
 
 
 @kernel
@@ -110,33 +179,28 @@ def _fingerprint(column: int, arcs: Records, node: int) -> int:
 
 
 @kernel
-def _expand(network: Network, units: _Units, shapes: Shapes) -> tuple[Ints, Records, Ints, Ints]:
-    """Until the null nodes are numbered at the end, an arc to the one for state s leads to `~s`."""
-    size, most_moves = len(network.offsets) - 1, shapes.targets.shape[1]
-    boundary = np.zeros(size, np.bool_)
-    for start in network.starts:
-        boundary[start] = True
-    boundary[network.end] = True
-    for arc in network.arcs:
-        boundary[arc["dst"]] |= arc["word"] != NONE
-    offsets, columns, node_count, node_index = np.zeros(1, np.int64), np.empty(0, np.int64), 0, new_index()
-    arcs, count = np.empty(0, ARC), 0
-    # The arcs into the first HMM states after each state of the network.
-    entries, entry_count, entry_bounds = np.empty(0, ARC), 0, np.zeros((size, 2), np.int64)
+def _expand(
+    network: Network, states: Ints, units: _Units, shapes: Shapes, work: _Work
+) -> tuple[_Work, Records, Records]:
+    """Go on through the states until a block of arcs is full. Also returns those arcs, and their nodes."""
+    done, node_count, node_index, entries, entry_count, entry_bounds = work
+    arcs, count, made = np.empty(_ARCS_AT_ONCE, ARC), 0, np.empty(0, _NODE)
+    most_moves = shapes.targets.shape[1]
 
-    for state in _word_ends_first(network, boundary):
+    while done < len(states) and 2 * count < _ARCS_AT_ONCE:
+        state, done = states[done], done + 1
         leaving = network.arcs[network.offsets[state] : network.offsets[state + 1]]
         unit = np.empty(len(leaving), np.int64)
         for n in range(len(leaving)):
             unit[n] = JUMP if leaving[n]["label"] == JUMP else units.of_window[leaving[n]["label"]]
-        order = sort_order(unit)
+        order, node_index = sort_order(unit), with_room(node_index, len(leaving) * units.tied.shape[1])
         # By arc and HMM state: its node, and the cost charged on the way to that node.
         nodes = np.empty((len(leaving), units.tied.shape[1]), np.int64)
         charged = np.empty(nodes.shape)
         entry_bounds[state, 0], family = entry_count, 0
         while family < len(leaving) and unit[order[family]] == JUMP:
             arc, family = leaving[order[family]], family + 1
-            first, stop = entry_bounds[arc["dst"], 0], entry_bounds[arc["dst"], 1]
+            first, stop = wide(entry_bounds[arc["dst"], 0]), wide(entry_bounds[arc["dst"], 1])
             entries = grown(entries, entry_count + stop - first)
             entry_count += _leave(entries[entry_count:], arc, entries[first:stop], NONE, 0.0)
         while family < len(leaving):
@@ -158,7 +222,7 @@ def _expand(network: Network, units: _Units, shapes: Shapes) -> tuple[Ints, Reco
                     while stop < family_stop and _agree(tied, units.tied[unit[order[stop]]], k):
                         total = add_costs(total, np.float64(leaving[order[stop]]["cost"]))
                         stop += 1
-                    node = node_count
+                    node, begun = node_count, count
                     for move in range(shapes.move_counts[root + k]):
                         target, label = (
                             shapes.targets[root + k, move],
@@ -183,13 +247,14 @@ def _expand(network: Network, units: _Units, shapes: Shapes) -> tuple[Ints, Reco
                                 set_arc(arcs[count], nodes[n, target], label, NONE, NONE, cost, 0.0, 0.0)
                                 count += 1
                     if not cycles:
-                        key = _fingerprint(units.column[tied[k]], arcs[offsets[node] : count], node)
+                        key = _fingerprint(units.column[tied[k]], arcs[begun:count], node)
                         node = intern(node_index, key, node)
                     if node == node_count:
-                        offsets, columns = grown(offsets, node + 2), grown(columns, node + 1)
-                        offsets[node + 1], columns[node] = count, units.column[tied[k]]
-                        node_count += 1
-                    count = offsets[node_count]  # which drops the arcs of a node that was merged
+                        at, node_count = node - work.nodes, node_count + 1
+                        made = grown(made, at + 1)
+                        made[at]["arcs"], made[at]["column"] = count - begun, units.column[tied[k]]
+                    else:
+                        count = begun
                     for n in range(first, stop):
                         nodes[n, k], charged[n, k] = node, total
                     cost = shapes.entry_costs[root + k]
@@ -202,22 +267,8 @@ def _expand(network: Network, units: _Units, shapes: Shapes) -> tuple[Ints, Reco
                     first = stop
             family = family_stop
         entry_bounds[state, 1] = entry_count
-
-    null_nodes = np.full(size, NONE)
-    for state in range(size):
-        if boundary[state]:
-            onward = entries[entry_bounds[state, 0] : entry_bounds[state, 1]]
-            arcs = grown(arcs, count + len(onward))
-            for arc in onward:
-                arcs[count] = arc
-                count += 1
-            offsets, columns = grown(offsets, node_count + 2), grown(columns, node_count + 1)
-            offsets[node_count + 1], columns[node_count], null_nodes[state] = count, NONE, node_count
-            node_count += 1
-    for arc in arcs[:count]:
-        if arc["dst"] < 0:
-            arc["dst"] = null_nodes[~arc["dst"]]
-    return offsets[: node_count + 1], arcs[:count], columns[:node_count].astype(np.int32), null_nodes
+    left = _Work(done, node_count, node_index, entries, entry_count, entry_bounds)
+    return left, arcs[:count], made[: node_count - work.nodes]
 
 
 @hot_kernel

@@ -15,6 +15,8 @@ from lexicons.arrays import Floats, Ints, Records
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_SLOT = np.dtype([("key", "i8"), ("number", "i4")])  # one more than the number, so that zero is empty
+
 
 def _compiled(function: F, **options: Any) -> F:
     compiled = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
@@ -77,14 +79,37 @@ def mix(fingerprint: int, value: int) -> int:
 
 
 @kernel
-def new_index() -> dict[int, int]:
-    return numba.typed.Dict.empty(numba.int64, numba.int64)
+def new_index() -> Records:
+    """A hash table from fingerprints to numbers, a third the size of Numba's. Its last slot counts them."""
+    return np.zeros(2, _SLOT)
 
 
 @kernel
-def intern(index: dict[int, int], key: int, fresh: int) -> int:
-    """The number filed under a key; a new key gets `fresh`."""
-    return index.setdefault(key, fresh)
+def with_room(index: Records, more: int) -> Records:
+    """The index itself if it can take that many more keys, otherwise a larger copy."""
+    slots, needed = len(index) - 1, index[-1]["key"] + more
+    if 4 * needed < 3 * slots:
+        return index
+    while 4 * needed >= 3 * slots:
+        slots *= 2
+    larger = np.zeros(slots + 1, _SLOT)
+    for slot in index:
+        if slot["number"]:
+            intern(larger, slot["key"], wide(slot["number"] - 1))
+    return larger
+
+
+@hot_kernel
+def intern(index: Records, key: int, fresh: int) -> int:
+    """The number filed under a fingerprint; a new one gets `fresh`. The index must have room."""
+    mask = len(index) - 2
+    at = key & mask
+    while index[at]["number"] and index[at]["key"] != key:
+        at = at + 1 & mask
+    if not index[at]["number"]:
+        index[at]["key"], index[at]["number"] = key, fresh + 1
+        index[-1]["key"] += 1
+    return wide(index[at]["number"] - 1)
 
 
 @kernel

@@ -15,7 +15,7 @@ from lexicons.pauses import SILENCE_KINDS
 from lexicons.plugins import plugin_names
 
 BASELINE = "word-position"
-SETTINGS = bridge.Settings(speeds=())  # the speed copies would double the time
+SETTINGS = bridge.Settings(stages=("mono", "tri"), speeds=())  # a quarter of the time of the defaults
 
 
 def decoded(model: bridge.Model, corpus: bridge.Corpus, lm: NgramModel, **options) -> Score:

@@ -20,7 +20,7 @@ SETTINGS = bridge.Settings(stages=("mono", "tri"), speeds=())  # a quarter of th
 
 def decoded(model: bridge.Model, corpus: bridge.Corpus, lm: NgramModel, **options) -> Score:
     recognizer = bridge.Recognizer(model, lm, **options)
-    found = recognizer.map(corpus, lambda utterance, lattice: (utterance.id, " ".join(lattice.best_words())))
+    found = recognizer.map(corpus, lambda utterance, lattice: (utterance.id, " ".join(lattice.best().words)))
     return bridge.score(corpus, dict(pair for pair in found if not isinstance(pair, bridge.Failure)))
 
 

@@ -13,8 +13,20 @@ if TYPE_CHECKING:
     from bridge.corpus.utterance import Utterance as Utterance
     from bridge.demo.run import run_demo as run_demo
     from bridge.doctor import diagnose as diagnose
+    from bridge.evaluation.errors import compare as compare
     from bridge.evaluation.errors import score as score
+    from bridge.landmarks.bank import Landmarks as Landmarks
+    from bridge.landmarks.detection import Landmark as Landmark
+    from bridge.landmarks.detection import count_matches as count_matches
+    from bridge.landmarks.results import detect_landmarks as detect_landmarks
+    from bridge.landmarks.scorer import LandmarkScorer as LandmarkScorer
+    from bridge.landmarks.training import train_landmarks as train_landmarks
+    from bridge.landmarks.training import train_landmarks_into as train_landmarks_into
+    from bridge.lattice.files import read_lattices as read_lattices
+    from bridge.lattice.files import write_lattices as write_lattices
     from bridge.lattice.lattice import Lattice as Lattice
+    from bridge.lattice.voting import rover as rover
+    from bridge.neural.model import NeuralModel as NeuralModel
     from bridge.plots.show import show as show
     from bridge.recognition.aligner import Aligner as Aligner
     from bridge.recognition.aligner import Alignment as Alignment
@@ -23,6 +35,15 @@ if TYPE_CHECKING:
     from bridge.recognition.recognizer import Recognizer as Recognizer
     from bridge.recognition.results import align as align
     from bridge.recognition.results import decode as decode
+    from bridge.rescoring.causal_lm import CausalLmScorer as CausalLmScorer
+    from bridge.rescoring.durations import DurationScorer as DurationScorer
+    from bridge.rescoring.hypotheses import ListScorer as ListScorer
+    from bridge.rescoring.hypotheses import per_hypothesis as per_hypothesis
+    from bridge.rescoring.k2_batch import K2Batch as K2Batch
+    from bridge.rescoring.ngram import NgramScorer as NgramScorer
+    from bridge.rescoring.rescorer import Rescorer as Rescorer
+    from bridge.rescoring.results import rescore as rescore
+    from bridge.rescoring.tuning import tune as tune
     from bridge.runtime.failures import Failure as Failure
     from bridge.search.space import Beams as Beams
     from bridge.training.settings import Settings as Settings
@@ -54,6 +75,27 @@ _HOMES = {
     "train_into": "bridge.training.train",
     "diagnose": "bridge.doctor",
     "run_demo": "bridge.demo.run",
+    "compare": "bridge.evaluation.errors",
+    "read_lattices": "bridge.lattice.files",
+    "write_lattices": "bridge.lattice.files",
+    "rover": "bridge.lattice.voting",
+    "NeuralModel": "bridge.neural.model",
+    "rescore": "bridge.rescoring.results",
+    "Rescorer": "bridge.rescoring.rescorer",
+    "tune": "bridge.rescoring.tuning",
+    "NgramScorer": "bridge.rescoring.ngram",
+    "CausalLmScorer": "bridge.rescoring.causal_lm",
+    "DurationScorer": "bridge.rescoring.durations",
+    "ListScorer": "bridge.rescoring.hypotheses",
+    "per_hypothesis": "bridge.rescoring.hypotheses",
+    "K2Batch": "bridge.rescoring.k2_batch",
+    "Landmarks": "bridge.landmarks.bank",
+    "Landmark": "bridge.landmarks.detection",
+    "count_matches": "bridge.landmarks.detection",
+    "LandmarkScorer": "bridge.landmarks.scorer",
+    "train_landmarks": "bridge.landmarks.training",
+    "train_landmarks_into": "bridge.landmarks.training",
+    "detect_landmarks": "bridge.landmarks.results",
     "InputError": "lexicons",
 }
 

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 
 from bridge.runtime.cache import cache_folder
 from bridge.runtime.executors import available_cores
+from bridge.runtime.pretrained import PRETRAINED_HINT
 from lexicons import InputError
 from lexicons.k2_install import import_k2
 from lexicons.languages.pronouncing import G2P_HINT, has_g2p
@@ -15,6 +16,7 @@ from lexicons.plugins import KINDS, plugin_names
 
 DEMO_MODULES = ("espeakng_loader", "matplotlib")
 DEMO_HINT = "the demo needs its extra: run `pip install '.[demo]'` in the prosody-bridge folder"
+PLOTS_HINT = "plots need an extra: run `pip install '.[plots]'` in the prosody-bridge folder"
 
 
 def diagnose() -> dict[str, str]:
@@ -33,6 +35,7 @@ def diagnose() -> dict[str, str]:
     facts |= {kind.replace("_", " "): ", ".join(plugin_names(kind)) for kind in KINDS}
     facts["g2p"] = "ready" if has_g2p() else f"unavailable: {G2P_HINT}"
     facts["tagging"] = "ready" if find_spec("textblob") else f"unavailable: {TAGGER_HINT}"
+    facts["pretrained"] = "ready" if find_spec("transformers") else f"unavailable: {PRETRAINED_HINT}"
     facts["drawing"] = (
         "ready" if shutil.which("dot") else "unavailable: install Graphviz (graphviz.org/download)"
     )

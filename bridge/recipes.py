@@ -8,15 +8,13 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Callable, Iterable, Mapping
-from itertools import product
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from bridge.corpus.utterance import Corpus
-from bridge.evaluation.errors import score
-from bridge.lattice.lattice import Lattice
 from bridge.recognition.results import decode
+from bridge.rescoring.results import rescore
 from bridge.runtime.cache import digest
 from bridge.runtime.failures import Outcome
 from bridge.training.settings import Settings
@@ -74,8 +72,8 @@ class Recipe:
         )
         return folder
 
-    def decode(self, name: str, model: Path, corpus: Corpus, lm: Path, **weights: float) -> Path:
-        folder, options = self.out / name, self._search | weights
+    def decode(self, name: str, model: Path, corpus: Corpus, lm: Path) -> Path:
+        folder, options = self.out / name, self._search
         inputs = [
             repr(options).encode(),
             lm.read_bytes(),
@@ -88,6 +86,11 @@ class Recipe:
             lambda again: decode(model, corpus, folder, lm, jobs=self._jobs, overwrite=again, **options),
         )
         return folder
+
+    def reweigh(self, name: str, decoded: Path, weights: Mapping[str, float]) -> Path:
+        """The results of `decode` under other weights. It takes a moment, so it is always done."""
+        rescore(decoded, self.out / name, weights=weights, jobs=self._jobs, overwrite=True)
+        return self.out / name
 
     def _step(self, name: str, corpus: Corpus, inputs: list[bytes], work: Callable[[bool], Outcome]) -> None:
         """`work` may overwrite its folder only if an earlier run of this step made it."""
@@ -107,25 +110,6 @@ class Recipe:
             }
             _write_json(record, {"key": key, "summary": summary})
         self._steps[name] = json.loads(record.read_bytes())["summary"]
-
-
-def tune_weights(
-    reference: Corpus,
-    decoded: Path,
-    same: Mapping[str, str] | None = None,
-    lm_weights: Iterable[float] = range(9, 19),
-    word_penalties: Iterable[float] = (0.0, 0.5, 1.0, 1.5),
-) -> tuple[dict[str, float], float]:
-    """The options for `decode` that do best on these development lattices, and their word error rate."""
-    lattices = [Lattice.load(path) for path in sorted((decoded / "lattices").glob("*.npz"))]
-    lattices = [lattice for lattice in lattices if lattice.id in reference.transcripts]
-
-    def word_error(weight: float, penalty: float) -> float:
-        weights = {"lm": weight, "pronunciation": weight, "words": -weight * penalty}
-        return score(reference, {x.id: " ".join(x.best_words(**weights)) for x in lattices}, same=same).wer
-
-    rate, weight, penalty = min((word_error(*pair), *pair) for pair in product(lm_weights, word_penalties))
-    return {"lm_weight": weight, "word_penalty": penalty}, round(rate, 2)
 
 
 def fetch(url: str, target: Path) -> Path:

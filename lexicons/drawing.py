@@ -17,7 +17,7 @@ SOURCE_SUFFIXES = (".dot", ".gv")
 
 def draw_fst(fst: Fst) -> graphviz.Digraph:
     """Arcs read `input:output/cost`, and final states have two rings."""
-    graph = _graph(len(fst.arcs))
+    graph = empty_graph(len(fst.arcs))
     for state in sorted({0, *fst.arcs["src"].tolist(), *fst.arcs["dst"].tolist()}):
         cost = float(fst.final[state])
         shape = "doublecircle" if cost < math.inf else "circle"
@@ -25,12 +25,12 @@ def draw_fst(fst: Fst) -> graphviz.Digraph:
     for src, dst, ilabel, olabel, cost in fst.arcs.tolist():
         read, written = fst.input_symbols[ilabel] if ilabel else "ε", fst.output_symbols[olabel]
         label = read + f":{written}" * (olabel > 0 and written != read) + _cost(cost)
-        graph.edge(str(src), str(dst), _text(label))
+        graph.edge(str(src), str(dst), plain_label(label))
     return graph
 
 
 def draw_tree(tree: PronunciationTree) -> graphviz.Digraph:
-    graph, lexicon, words = _graph(len(tree)), tree.lexicon, dict[int, list[str]]()
+    graph, lexicon, words = empty_graph(len(tree)), tree.lexicon, dict[int, list[str]]()
     for entry, node in zip(lexicon, tree.entry_nodes.tolist(), strict=True):
         words.setdefault(node, []).append(str(entry.word))
     graph.node("0", shape="point")
@@ -43,7 +43,7 @@ def draw_tree(tree: PronunciationTree) -> graphviz.Digraph:
 
 
 def draw_network(network: LexicalNetwork) -> graphviz.Digraph:
-    graph = _graph(len(network.starts) + len(network.src))
+    graph = empty_graph(len(network.starts) + len(network.src))
     graph.node("start", shape="point")
     for state in range(len(network)):
         _unit(graph, str(state), network.tree.lexicon.symbol(network.unit(state)), network.is_end[state])
@@ -66,7 +66,7 @@ def save_picture(graph: graphviz.Digraph, path: AnyPath) -> None:
         partial.write_bytes(data)
 
 
-def _graph(arcs: int) -> graphviz.Digraph:
+def empty_graph(arcs: int) -> graphviz.Digraph:
     if arcs > MOST_ARCS:
         raise InputError(f"{arcs} arcs are too many to draw (the limit is {MOST_ARCS}): choose some words")
     font = {"fontname": "sans-serif", "fontsize": "11"}
@@ -76,13 +76,13 @@ def _graph(arcs: int) -> graphviz.Digraph:
 
 
 def _unit(graph: graphviz.Digraph, name: str, label: str, is_end: bool) -> None:
-    graph.node(name, _text(label), shape="box", style="rounded", peripheries=str(1 + is_end))
+    graph.node(name, plain_label(label), shape="box", style="rounded", peripheries=str(1 + is_end))
 
 
 def _cost(cost: float) -> str:
     return f"/{cost:.2f}" if 0.005 < abs(cost) < math.inf else ""
 
 
-def _text(label: str) -> str:
+def plain_label(label: str) -> str:
     """Graphviz would read backslashes, entities and angle brackets as its own."""
     return graphviz.escape(label.replace("&", "&amp;"))

@@ -28,6 +28,10 @@ def read_text(path: AnyPath) -> str:
     return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
 
 
+def write_text(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8", newline="\n")
+
+
 def numbered_lines(path: AnyPath) -> Iterator[tuple[int, str]]:
     """The stripped lines that are not blank, with their numbers."""
     for number, line in enumerate(read_text(path).split("\n"), 1):

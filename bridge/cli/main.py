@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 import bridge
-from bridge.cli import reports, text_commands
+from bridge.cli import reports, rescoring_commands, text_commands
 from bridge.cli.options import (
     PATH,
     corpus_options,
@@ -23,19 +23,13 @@ from bridge.cli.options import (
     scheme_options,
     silence_option,
 )
-
-SOME_FAILED, COULD_NOT_START = 1, 2
-
-
-def _finish(verb: str, outcome: Any, out: Path) -> None:
-    click.echo(reports.outcome(verb, outcome, out))
-    sys.exit(SOME_FAILED if outcome.failures else 0)
+from bridge.cli.reports import COULD_NOT_START, SOME_FAILED, finish
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="prosody-bridge")
 def cli() -> None:
-    """Build lexicons and language models; train, decode, align and score speech.
+    """Build lexicons and language models; train, decode, rescore, align and score speech.
 
     CORPUS is Lhotse manifests, a Kaldi data directory, or a folder of audio with .txt, .lab or
     .TextGrid transcripts beside it. The exit status is 0 if every utterance succeeded, 1 if some
@@ -45,6 +39,8 @@ def cli() -> None:
 
 for command in (text_commands.lang, text_commands.lm, text_commands.show):
     cli.add_command(command)
+cli.add_command(rescoring_commands.rescore)
+cli.add_command(rescoring_commands.landmarks)
 
 
 @cli.command()
@@ -80,7 +76,7 @@ def train(
     if features:
         settings = settings.with_features(features)
     utterances = bridge.read_corpus(corpus, allow_commands=allow_commands)
-    _finish("Trained on", bridge.train_into(utterances, model, settings=settings, **options), model)
+    finish("Trained on", bridge.train_into(utterances, model, settings=settings, **options), model)
 
 
 @cli.command()
@@ -103,7 +99,7 @@ def decode(model: Path, corpus: Path, out: Path, allow_commands: bool, **options
         **given({name: options.pop(name) for name in ("beam", "lattice_beam", "max_active")})
     )
     utterances = bridge.read_corpus(corpus, allow_commands=allow_commands)
-    _finish("Decoded", bridge.decode(model, utterances, out, beams=beams, **given(options)), out)
+    finish("Decoded", bridge.decode(model, utterances, out, beams=beams, **given(options)), out)
 
 
 @cli.command()
@@ -118,7 +114,7 @@ def decode(model: Path, corpus: Path, out: Path, allow_commands: bool, **options
 def align(model: Path, corpus: Path, out: Path, allow_commands: bool, **options: Any) -> None:
     """Time the words, syllables and phones of transcripts: TextGrids, CTM files and Lhotse supervisions."""
     utterances = bridge.read_corpus(corpus, allow_commands=allow_commands)
-    _finish("Aligned", bridge.align(model, utterances, out, **given(options)), out)
+    finish("Aligned", bridge.align(model, utterances, out, **given(options)), out)
 
 
 @cli.command()

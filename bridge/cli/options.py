@@ -25,12 +25,15 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-corpus_options = _options(
-    click.option("--lexicon", type=PATH, help="A pronouncing dictionary, or a lang directory."),
+reading_options = _options(
     click.option("--jobs", type=click.IntRange(min=1), help="Threads.  [default: one per core]"),
     click.option(
         "--allow-commands", is_flag=True, help="Run the commands and fetch the URLs that CORPUS names."
     ),
+)
+corpus_options = _options(
+    click.option("--lexicon", type=PATH, help="A pronouncing dictionary, or a lang directory."),
+    reading_options,
 )
 engine_options = _options(
     click.option("--engine", help="native or k2.  [default: native]"),

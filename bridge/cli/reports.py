@@ -1,6 +1,7 @@
 """What the commands print."""
 
 import logging
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from bridge.runtime.failures import Failure, Outcome
     from lexicons.lang import Lang
 
+SOME_FAILED, COULD_NOT_START = 1, 2
 _MOST_LISTED = 10
 
 
@@ -31,9 +33,10 @@ def table(rows: Sequence[Sequence[object]], numeric: bool = False) -> str:
     return "\n".join("  ".join(line).rstrip() for line in lines)
 
 
-def outcome(verb: str, result: "Outcome", out: Path) -> str:
+def finish(verb: str, result: "Outcome", out: Path) -> None:
     summary = f"{verb} {result.succeeded} of {result.succeeded + len(result.failures)} utterances, into {out}"
-    return summary + _failures(result.failures, f"see {out / 'failures.tsv'}")
+    click.echo(summary + _failures(result.failures, f"see {out / 'failures.tsv'}"))
+    sys.exit(SOME_FAILED if result.failures else 0)
 
 
 def corpus(report: "CorpusReport") -> str:

@@ -67,9 +67,13 @@ def lm(
 @click.argument("words", nargs=-1)
 @click.option("--out", "-o", type=PATH, help="An .svg, .png, .pdf or .dot file.  [default: NAME.svg]")
 @click.option("--view", help="For a lexicon: paths, tree or network.  [default: paths]")
+@click.option("--landmarks", type=PATH, help="For audio: the bank whose landmarks to draw.")
 @scheme_options
 @silence_option
 @overwrite_option
 def show(thing: Path, words: tuple[str, ...], **options: Any) -> None:
-    """Draw an FST, a grammar, or the WORDS of a dictionary, lang directory or model."""
+    """Draw an FST, a grammar, a lattice, a recording's landmarks, or the WORDS of a lexicon or model.
+
+    For a file of several lattices, WORDS is the id of one.
+    """
     click.echo(f"Drew {bridge.show(thing, words, **given(options))}")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from bridge.corpus.utterance import Utterance
+from bridge.corpus.utterance import Origin, Utterance
 from bridge.runtime.cache import digest
 
 _LONGEST_NAME = 200  # bytes; file systems allow 255, suffix included
@@ -27,13 +27,13 @@ def file_name(id: str) -> str:
     return name if 0 < len(name.encode()) <= _LONGEST_NAME else digest([id.encode()])
 
 
-def ctm_text(rows: Iterable[tuple[Utterance, Interval]]) -> str:
+def ctm_text(rows: Iterable[tuple[Origin, Interval]]) -> str:
     """Intervals, timed from the start of their recordings, as a CTM file in the order that sclite needs."""
     lines = []
-    for utterance, (label, start, end, confidence) in sorted(
-        rows, key=lambda row: (row[0].recording.id, row[0].channel, row[1].start)
+    for origin, (label, start, end, confidence) in sorted(
+        rows, key=lambda row: (row[0].recording, row[0].channel, row[1].start)
     ):
-        line = f"{utterance.recording.id} {utterance.channel + 1} {start:.3f} {end - start:.3f} {label}"
+        line = f"{origin.recording} {origin.channel + 1} {start:.3f} {end - start:.3f} {label}"
         lines.append(f"{line}\n" if confidence is None else f"{line} {confidence:.3f}\n")
     return "".join(lines)
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,14 @@ def read_corpus(source: CorpusLike, *, allow_commands: bool = False) -> Corpus:
 
 def is_corpus(path: Path) -> bool:
     return path.is_dir() or bool(_MANIFEST.fullmatch(path.name))
+
+
+def has_audio(source: object) -> bool:
+    """Whether what is given as transcripts is a corpus, not just its text."""
+    if not isinstance(source, str | os.PathLike):
+        return not isinstance(source, Mapping) or type(source).__module__.startswith("lhotse")
+    path = Path(source)
+    return is_corpus(path) and ((path / "wav.scp").exists() or not (path / "text").exists())
 
 
 def _read_path(path: Path, allow_commands: bool) -> Corpus:

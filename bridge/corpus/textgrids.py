@@ -7,7 +7,8 @@ from typing import NamedTuple
 from praatio import textgrid
 from praatio.utilities import errors, textgrid_io
 
-from bridge.corpus.labels import Interval
+from bridge.corpus.labels import Interval, file_name
+from bridge.corpus.utterance import Recording
 from lexicons import InputError
 from lexicons.text import read_text
 
@@ -50,11 +51,20 @@ def read_passages(path: Path) -> list[Passage]:
     return sorted(passages, key=lambda passage: passage.start)
 
 
-def write_textgrid(path: Path, tiers: Mapping[str, Sequence[Interval]], duration: float) -> None:
-    """Gaps between the intervals become empty intervals, as Praat requires."""
+def textgrid_path(folder: Path, recording: Recording) -> Path:
+    """In the subfolders that the corpus had."""
+    *folders, name = recording.path or (file_name(recording.id),)
+    return folder.joinpath(*folders, f"{name}.TextGrid")
+
+
+def write_textgrid(
+    path: Path, tiers: Mapping[str, Sequence[Interval]], duration: float, *, points: bool = False
+) -> None:
+    """Gaps become empty intervals, as Praat requires. With `points`, each interval is just its start."""
     grid = textgrid.Textgrid(0, duration)
     for name, intervals in tiers.items():
-        entries = [(interval.start, min(interval.end, duration), interval.label) for interval in intervals]
-        grid.addTier(textgrid.IntervalTier(name, entries, 0, duration))
+        spans = [(start, min(end, duration), label) for label, start, end, _ in intervals]
+        entries = [span[1:] for span in spans] if points else spans
+        grid.addTier((textgrid.PointTier if points else textgrid.IntervalTier)(name, entries, 0, duration))
     path.parent.mkdir(parents=True, exist_ok=True)
     grid.save(str(path), format="long_textgrid", includeBlankSpaces=True)

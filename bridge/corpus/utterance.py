@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import soxr
@@ -29,6 +29,14 @@ class Recording:
     id: str
     audio: Audio
     path: tuple[str, ...] = ()  # its folders and name within a corpus folder, which outputs mirror
+
+
+class Origin(NamedTuple):
+    """Where an utterance is, as CTM files tell it."""
+
+    recording: str
+    channel: int
+    start: float
 
 
 @dataclass(frozen=True)
@@ -60,6 +68,10 @@ class Utterance:
     @classmethod
     def whole(cls, recording: Recording, text: str | None, speaker: str | None) -> "Utterance":
         return cls(recording.id, speaker or recording.id, recording, 0.0, recording.audio.duration, text)
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.recording.id, self.channel, float(self.start))
 
     def clipped(self) -> "Utterance":
         """Trimmed to its recording, which it may overshoot only slightly."""

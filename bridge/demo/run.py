@@ -10,6 +10,7 @@ from bridge.demo.synthesis import DICTIONARY, WORDS, write_corpus
 from bridge.doctor import DEMO_HINT, DEMO_MODULES
 from bridge.evaluation.errors import score
 from bridge.lattice.lattice import Arc, Lattice
+from bridge.plots.spectrogram import plot_alignment
 from bridge.recognition.aligner import Aligner
 from bridge.recognition.results import align, decode
 from bridge.training.train import train
@@ -29,8 +30,6 @@ def run_demo(out: AnyPath | None = None) -> dict[str, str]:
     """Returns what it found, by name."""
     if not all(map(find_spec, DEMO_MODULES)):
         raise InputError(DEMO_HINT)
-    from bridge.plots.alignment import plot_alignment
-
     out = Path(out or tempfile.mkdtemp(prefix="pbridge-demo-"))
     with output_folder(out, overwrite=False) as folder:
         logger.info("Synthesising speech in ten voices")

@@ -24,7 +24,7 @@ def plp(samples: Floats, sampling_rate: int) -> Floats:
     equal_loudness = (square / (square + 1.6e5)) ** 2 * (square + 1.44e6) / (square + 9.61e6)
     loudness = np.cbrt(mel_energies(samples, sampling_rate) * equal_loudness)
     spectrum = np.pad(loudness, ((0, 0), (1, 1)), mode="edge")
-    predictor, error = _levinson(np.fft.irfft(spectrum).T[:CEPSTRA])
+    predictor, error = levinson(np.fft.irfft(spectrum).T[:CEPSTRA])
     cepstra = np.empty_like(predictor)
     cepstra[0] = np.log(error)
     for n in range(1, CEPSTRA):
@@ -32,7 +32,7 @@ def plp(samples: Floats, sampling_rate: int) -> Floats:
     return (cepstra.T * _LIFTER).astype(np.float32)
 
 
-def _levinson(autocorrelation: Floats) -> tuple[Floats, Floats]:
+def levinson(autocorrelation: Floats) -> tuple[Floats, Floats]:
     """The prediction polynomial [order, frames] and residual energy of all frames at once."""
     predictor, error = np.zeros(autocorrelation.shape), autocorrelation[0].copy()
     predictor[0] = 1

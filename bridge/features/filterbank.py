@@ -1,5 +1,6 @@
 """Mel filterbank energies, by Kaldi's conventions with `--snip-edges=false`."""
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -32,19 +33,31 @@ def _mel(hz: Floats) -> Floats:
 
 
 def mel_energies(samples: Floats, sampling_rate: int) -> Floats:
-    window, filters = _analysis(sampling_rate)
+    energies, first = np.empty((frame_count(len(samples), sampling_rate), BANDS), np.float32), 0
+    for parts in _squared_parts(samples, sampling_rate, WINDOW_SECONDS):
+        filters = mel_filters(sampling_rate, parts.shape[1] // 2, 2)
+        np.matmul(parts, filters, out=energies[first : (first := first + len(parts))])
+    return np.maximum(energies, np.finfo(np.float32).eps, out=energies)
+
+
+def power_spectra(samples: Floats, sampling_rate: int, seconds: float) -> Iterator[Floats]:
+    """Under a window of that length, a block of frames at a time."""
+    return (parts[:, ::2] + parts[:, 1::2] for parts in _squared_parts(samples, sampling_rate, seconds))
+
+
+def _squared_parts(samples: Floats, sampling_rate: int, seconds: float) -> Iterator[Floats]:
+    """The squares of the real and the imaginary part of each bin, in turn."""
+    window = _povey(int(seconds * sampling_rate))
     hop, count = sampling_rate // FRAMES_PER_SECOND, frame_count(len(samples), sampling_rate)
     # Dither keeps digital silence finite. It is the same noise every time, so results repeat.
     signal = np.asarray(samples, np.float32) * FULL_SCALE + np.resize(_dither(), len(samples))
     signal = np.pad(signal, (len(window) // 2 - hop // 2, len(window)), mode="symmetric")
-    energies = np.empty((count, BANDS), np.float32)
-    buffer = np.zeros((min(count, _FRAMES_AT_ONCE), len(filters) - 2), np.float32)
+    buffer = np.zeros((min(count, _FRAMES_AT_ONCE), 1 << (len(window) - 1).bit_length()), np.float32)
     for first in range(0, count, _FRAMES_AT_ONCE):
         frames = buffer[: count - first]
         _cut_frames(signal[first * hop :], hop, window, frames)
         parts = scipy.fft.rfft(frames).view(np.float32)
-        np.matmul(np.square(parts, out=parts), filters, out=energies[first : first + len(frames)])
-    return np.maximum(energies, np.finfo(np.float32).eps, out=energies)
+        yield np.square(parts, out=parts)
 
 
 @cache
@@ -53,13 +66,15 @@ def _dither() -> Floats:
 
 
 @cache
-def _analysis(sampling_rate: int) -> tuple[Floats, Floats]:
-    """The Povey window, and the filters with a row for each real and each imaginary part of the spectrum."""
-    length = int(WINDOW_SECONDS * sampling_rate)
-    mels = _mel(np.fft.rfftfreq(1 << (length - 1).bit_length(), 1 / sampling_rate))
-    edges = band_edges(sampling_rate)
+def _povey(length: int) -> Floats:
+    return (np.hanning(length) ** 0.85).astype(np.float32)
+
+
+@cache
+def mel_filters(sampling_rate: int, bins: int, rows_per_bin: int = 1) -> Floats:
+    mels, edges = _mel(np.linspace(0, sampling_rate / 2, bins)), band_edges(sampling_rate)
     filters = np.maximum(0, 1 - abs(mels[:, None] - edges[1:-1]) / (edges[1] - edges[0]))
-    return (np.hanning(length) ** 0.85).astype(np.float32), filters.repeat(2, axis=0).astype(np.float32)
+    return filters.repeat(rows_per_bin, axis=0).astype(np.float32)
 
 
 @hot_kernel

@@ -14,7 +14,7 @@ from bridge.graph.context import Contexts, add_context
 from bridge.graph.lexical import Pronunciations, spell_out
 from bridge.graph.network import Graph
 from bridge.graph.states import Shapes, expand_states
-from bridge.runtime.cache import cached, digest
+from bridge.runtime.cache import cached, digest, sources
 from lexicons import InputError, Lexicon
 from lexicons.lm.binding import bind, bind_transcripts
 from lexicons.lm.grammar import LanguageModel, LanguageModelLike
@@ -75,6 +75,4 @@ class GraphCompiler:
         for tree in tying.trees:
             yield from (msgspec.json.encode(tree.questions), tree.roots.tobytes(), tree.splits.tobytes())
         yield from (np.ascontiguousarray(array).tobytes() for array in self._words)
-        # The compiler's own source, so that no other version's graph is ever taken for this one's.
-        for package in (Path(__file__).parent, Path(lexicons.__file__).parent):
-            yield from (file.read_bytes() for file in sorted(package.rglob("*.py")))
+        yield from sources(Path(__file__).parent, Path(lexicons.__file__).parent)

@@ -5,8 +5,8 @@ Paths run from node 0 to the highest node, and every arc into a node is listed b
 
 import numpy as np
 
-from bridge.runtime.jit import add_costs, kernel
-from lexicons.arrays import Floats, Ints
+from bridge.runtime.jit import add_costs, kernel, wide
+from lexicons.arrays import Floats, Ints, offsets_of
 
 
 @kernel
@@ -43,3 +43,31 @@ def excess(src: Ints, dst: Ints, costs: Floats, nodes: int, *, summed: bool = Fa
     forward, backward = distances(src, dst, costs, nodes, summed)
     result: Floats = forward[src] + costs + backward[dst] - backward[0]
     return result
+
+
+@kernel
+def topological_ranks(offsets: Ints, dst: Ints) -> Ints:
+    """Numbers for the nodes under which every arc leads higher; -1 for those on or after a cycle."""
+    nodes = len(offsets) - 1
+    entering, ranks = np.zeros(nodes, np.int64), np.full(nodes, -1, np.int32)
+    for node in dst:
+        entering[node] += 1
+    ready = [node for node in range(nodes) if not entering[node]]
+    for rank in range(nodes):
+        if rank == len(ready):
+            break
+        ranks[ready[rank]] = rank
+        for node in dst[offsets[ready[rank]] : offsets[ready[rank] + 1]]:
+            entering[node] -= 1
+            if not entering[node]:
+                ready.append(wide(node))
+    return ranks
+
+
+def paths_side_by_side(lengths: list[int]) -> tuple[Ints, Ints, Ints]:
+    """For paths that share only their ends: how to sort their arcs, and then the sources and targets."""
+    bounds = offsets_of([length - 1 for length in lengths])
+    inner = np.arange(1, bounds[-1] + 1)
+    src, dst = np.insert(inner, bounds[:-1], 0), np.insert(inner, bounds[1:], len(inner) + 1)
+    order = np.argsort(src, kind="stable")
+    return order, src[order], dst[order]

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bridge.corpus.audio import AUDIO_SUFFIXES
+from bridge.lattice.names import is_lattice_file
 from bridge.recognition.model_lexicon import lexicon_of
+from bridge.runtime.failures import Failure
 from lexicons import Fst, InputError, Lexicon
 from lexicons.drawing import MOST_ARCS, save_picture
 from lexicons.languages.language import LanguageLike
@@ -13,8 +17,11 @@ from lexicons.lexicon import as_lexicon
 from lexicons.lm.grammar import as_language_model, is_language_model
 from lexicons.pauses import SilenceLike
 from lexicons.schemes import apply_schemes
-from lexicons.storage import check_free
+from lexicons.storage import check_free, replacing
 from lexicons.text import AnyPath, listed, numbered_lines
+
+if TYPE_CHECKING:
+    from bridge.lattice.lattice import Lattice
 
 VIEWS = ("paths", "tree", "network")
 
@@ -28,15 +35,21 @@ def show(
     language: LanguageLike | None = None,
     schemes: Iterable[str] = (),
     silence: SilenceLike = "optional",
+    landmarks: AnyPath | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Draw a binary FST, a grammar, a language model, or words of a lexicon. Returns the picture's path."""
+    """Draw a binary FST, a grammar, a language model, a lattice, or words of a lexicon; or, given a
+    bank, the landmarks of an audio file. Returns the picture's path."""
     path = Path(thing)
     out = Path(out or f"{path.resolve().stem}.svg")
     check_free(out, overwrite)
     if view not in VIEWS:
         raise InputError(f"{view!r} is not among the views: {', '.join(VIEWS)}")
-    if path.suffix == ".fst" or is_language_model(path):
+    if landmarks or path.suffix.lower() in AUDIO_SUFFIXES:
+        return _show_landmarks(path, landmarks, out)
+    if path.is_file() and is_lattice_file(path):
+        graph = _one_lattice(path, words).draw()
+    elif path.suffix == ".fst" or is_language_model(path):
         if words:
             raise InputError.at(path, None, "words can be chosen only from a lexicon")
         graph = (_read_fst(path) if path.suffix == ".fst" else as_language_model(path).to_fst()).draw()
@@ -48,6 +61,31 @@ def show(
         ).draw()
     save_picture(graph, out)
     return out
+
+
+def _show_landmarks(path: Path, bank: AnyPath | None, out: Path) -> Path:
+    if bank is None or out.suffix.lower() not in (".svg", ".png", ".pdf"):
+        raise InputError.at(path, None, "audio is drawn with --landmarks BANK, as .svg, .png or .pdf")
+    from bridge.corpus.utterance import Utterance
+    from bridge.landmarks.bank import Landmarks
+    from bridge.plots.spectrogram import plot_landmarks
+
+    utterance = Utterance.from_file(path)
+    figure = plot_landmarks(utterance, Landmarks.load(bank).detect(utterance))
+    with replacing(out) as partial:
+        figure.savefig(partial, format=out.suffix[1:].lower(), dpi=120)
+    return out
+
+
+def _one_lattice(path: Path, ids: Sequence[str]) -> "Lattice":
+    from bridge.lattice.files import read_lattices
+
+    for found in read_lattices(path):
+        if not ids or (found.utterance if isinstance(found, Failure) else found.id) in ids:
+            if isinstance(found, Failure):
+                raise found.error()
+            return found
+    raise InputError.at(path, None, f"it has no lattice for {listed(list(ids))}")
 
 
 def _chosen(lexicon: Lexicon, words: Sequence[str]) -> Lexicon:

@@ -1,26 +1,27 @@
 """Forced alignment of words, syllables and phones."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from bridge.corpus.labels import Interval
 from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.corpus.utterance import Utterance
-from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.graph.compiler import GraphCompiler
 from bridge.graph.network import PAUSE, Graph
 from bridge.recognition.model import ModelLike, as_model
-from bridge.recognition.passes import Passes, only_result
+from bridge.recognition.passes import only_result
 from bridge.runtime.failures import Failure
 from bridge.search.engine import Query, open_engine
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
 from lexicons import SILENCE, Entry, Lexicon
+from lexicons.arrays import Ints
 from lexicons.lexicon import LexiconLike
 from lexicons.pauses import SilenceLike
 
 ALIGNMENT_BEAMS = Beams(beam=20.0, lattice_beam=0.0, min_active=20)
+_LM_WEIGHT = 10.0  # at most: it weighs only pronunciations and pauses
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Alignment:
     phones: list[Interval]
     log_likelihood: float  # per frame
     entries: list[Entry]  # the pronunciation that each word was given
+    leaves: Ints = field(compare=False)  # of each frame, in the first tree: the targets of a hybrid network
 
 
 def why_unaligned(graph: Graph, query: Query) -> str:
@@ -58,9 +60,7 @@ class Aligner:
         self.model, self._jobs = as_model(model), jobs
         self._guess, self._silence = guess, self.model.silence_for(silence)
         self._compiler = self._compiler_for(self.model.lexicon_for(lexicon))
-        self._passes = Passes(
-            self.model.acoustic, searcher, [ALIGNMENT_BEAMS], ALIGNMENT_BEAMS, partial=False
-        )
+        self._passes = self.model.passes(searcher, device, [ALIGNMENT_BEAMS], ALIGNMENT_BEAMS, partial=False)
 
     def align(self, utterance: CorpusLike) -> Alignment:
         """One Lhotse cut, Utterance or audio file with its transcript, adapted to on its own."""
@@ -76,7 +76,7 @@ class Aligner:
 
         def space_for(utterances: list[Utterance]) -> SearchSpace:
             graph = compiler.for_transcripts([utterance.words(compiler.lexicon) for utterance in utterances])
-            return SearchSpace(graph, self.model.acoustic.transitions)
+            return self.model.space(graph, min(self.model.lm_weight, _LM_WEIGHT), 0.0)
 
         def finish(
             utterance: Utterance, query: Query, space: SearchSpace, found: Trellis | None
@@ -90,16 +90,14 @@ class Aligner:
         )
 
     def _compiler_for(self, lexicon: Lexicon) -> GraphCompiler:
-        return GraphCompiler(self.model.acoustic.tying, lexicon, self._silence)
+        return GraphCompiler(self.model.tying, lexicon, self._silence)
 
 
 def _alignment(utterance: Utterance, path: Trellis, lexicon: Lexicon) -> Alignment:
-    frames = int(path.times[-1])
+    frames, rate = int(path.times[-1]), path.space.frames_per_second
 
     def interval(label: str, first: int, stop: int) -> Interval:
-        return Interval(
-            label, first / FRAMES_PER_SECOND, min(stop / FRAMES_PER_SECOND, round(utterance.duration, 6))
-        )
+        return Interval(label, first / rate, min(stop / rate, round(utterance.duration, 6)))
 
     marks, ends = (array.tolist() for array in path.marks("word"))
     spans = [
@@ -114,7 +112,8 @@ def _alignment(utterance: Utterance, path: Trellis, lexicon: Lexicon) -> Alignme
         if lexicon.phones[mark] != SILENCE
     ]
     syllables, score = _syllables(entries, phones, lexicon), float(path.acoustic.sum(dtype=float))
-    return Alignment(utterance, words, list(syllables), phones, score / frames, entries)
+    leaves = path.occupancy(path.posteriors()).leaves[:, 0]
+    return Alignment(utterance, words, list(syllables), phones, score / frames, entries, leaves)
 
 
 def _syllables(entries: list[Entry], phones: list[Interval], lexicon: Lexicon) -> Iterator[Interval]:

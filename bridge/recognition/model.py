@@ -1,25 +1,54 @@
-"""The model that users train, store and load: acoustics plus the lexicon that goes with them."""
+"""What decoding and alignment need of a model, and the GMM-HMM that users train, store and load."""
 
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
 from bridge.acoustic.model import AcousticModel
+from bridge.acoustic.tying import Tying
+from bridge.graph.network import Graph
 from bridge.recognition.model_lexicon import MODEL_FILE
+from bridge.recognition.passes import Passes, Runner
+from bridge.search.engine import Engine
+from bridge.search.space import Beams, SearchSpace
 from lexicons import Lexicon, Silence
 from lexicons.lexicon import LexiconLike, as_lexicon
 from lexicons.pauses import SilenceLike
+from lexicons.plugins import open_plugin, plugin_names
 from lexicons.text import AnyPath
 
 
-@dataclass(frozen=True, eq=False)
-class Model:
-    acoustic: AcousticModel
+class SpeechModel(ABC):
     lexicon: Lexicon  # with its schemes applied
     silence: Silence
-    spelled: bool = False  # it was given no dictionary, so it pronounces a language model's words too
+    spelled: bool  # it was given no dictionary, so it pronounces a language model's words too
+    lm_weight: float = 14.0  # the defaults for decoding
+    word_penalty: float = 0.5
+
+    @property
+    @abstractmethod
+    def tying(self) -> Tying: ...
+
+    @abstractmethod
+    def space(
+        self, graph: Graph, lm_weight: float | None = None, word_penalty: float | None = None
+    ) -> SearchSpace:
+        """A graph that was compiled for `tying`, ready to be searched."""
+
+    @abstractmethod
+    def passes(
+        self, engine: Engine, device: str, adaptation: Sequence[Beams], final: Beams, partial: bool
+    ) -> Runner:
+        """What scores audio and searches it."""
+
+    def weights(self, lm_weight: float | None, word_penalty: float | None) -> tuple[float, float]:
+        return (
+            self.lm_weight if lm_weight is None else lm_weight,
+            self.word_penalty if word_penalty is None else word_penalty,
+        )
 
     def lexicon_for(self, replacement: LexiconLike | None) -> Lexicon:
         """The lexicon to search with: the model's own, or another put through the same schemes."""
@@ -27,13 +56,35 @@ class Model:
 
     def with_guesses(self, lexicon: Lexicon, tokens: Iterable[str]) -> Lexicon:
         """That lexicon, with the unknown tokens that can be pronounced in this model's phones."""
-        return lexicon.with_guesses(tokens, self.acoustic.tying.topologies)
+        return lexicon.with_guesses(tokens, self.tying.topologies)
 
     def silence_for(self, wanted: SilenceLike | None) -> Silence:
         """A kind alone keeps the model's probabilities."""
         if isinstance(wanted, str):
             return Silence.of(msgspec.structs.replace(self.silence, kind=wanted))
         return Silence.of(wanted or self.silence)
+
+
+@dataclass(frozen=True, eq=False)
+class Model(SpeechModel):
+    acoustic: AcousticModel
+    lexicon: Lexicon
+    silence: Silence
+    spelled: bool = False
+
+    @property
+    def tying(self) -> Tying:
+        return self.acoustic.tying
+
+    def space(
+        self, graph: Graph, lm_weight: float | None = None, word_penalty: float | None = None
+    ) -> SearchSpace:
+        return SearchSpace(graph, self.acoustic.transitions, *self.weights(lm_weight, word_penalty))
+
+    def passes(
+        self, engine: Engine, device: str, adaptation: Sequence[Beams], final: Beams, partial: bool
+    ) -> Runner:
+        return Passes(self.acoustic, engine, adaptation, final, partial)
 
     def save(self, folder: AnyPath) -> None:
         from bridge.recognition.model_file import write_model
@@ -48,8 +99,14 @@ class Model:
         return read_model(Path(folder) if Path(folder).is_file() else Path(folder, MODEL_FILE))
 
 
-ModelLike = Model | AnyPath
+ModelLike = SpeechModel | AnyPath
 
 
-def as_model(source: ModelLike) -> Model:
-    return source if isinstance(source, Model) else Model.load(source)
+def as_model(source: ModelLike) -> SpeechModel:
+    """A folder, or a plug-in as in `hf:NAME`."""
+    if isinstance(source, SpeechModel):
+        return source
+    kind, colon, _ = str(source).partition(":")
+    if colon and kind in plugin_names("acoustic_models"):
+        return open_plugin("acoustic_models", str(source))
+    return Model.load(source)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from bridge.acoustic.adaptation import SpeakerAdapter
 from bridge.acoustic.densities import Densities
@@ -25,7 +25,21 @@ logger = logging.getLogger(__name__)
 
 R = TypeVar("R")
 
+Finish = Callable[[Utterance, Query, SearchSpace, Trellis | None], R | Failure]
+
 BATCH_SECONDS = 1800.0
+
+
+class Runner(Protocol):
+    def run(
+        self,
+        corpus: Corpus,
+        space_for: Callable[[list[Utterance]], SearchSpace],
+        finish: Finish[R],
+        label: str,
+        jobs: int | None,
+    ) -> Iterator[R | Failure]:
+        """One result for each utterance. The graph has one start for them all, or one for each."""
 
 
 class Passes:
@@ -40,11 +54,10 @@ class Passes:
         self,
         corpus: Corpus,
         space_for: Callable[[list[Utterance]], SearchSpace],
-        finish: Callable[[Utterance, Query, SearchSpace, Trellis | None], R | Failure],
+        finish: Finish[R],
         label: str,
         jobs: int | None,
     ) -> Iterator[R | Failure]:
-        """One result for each utterance. The graph has one start for them all, or one for each."""
         model = self._model
         narrow = sum(u.recording.audio.sampling_rate < model.sampling_rate for u in corpus)
         if narrow:

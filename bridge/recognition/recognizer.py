@@ -9,7 +9,7 @@ from bridge.corpus.utterance import Utterance
 from bridge.graph.compiler import GraphCompiler
 from bridge.lattice.lattice import SILENCE_WORD, Lattice
 from bridge.recognition.model import ModelLike, as_model
-from bridge.recognition.passes import Passes, only_result
+from bridge.recognition.passes import only_result
 from bridge.runtime.failures import Failure
 from bridge.search.engine import Query, open_engine
 from bridge.search.space import Beams, SearchSpace
@@ -27,7 +27,10 @@ ADAPTATION = [Beams(beam=9.0, lattice_beam=0.0, max_active=1000, min_active=50)]
 
 
 class Recognizer:
-    """A model, a lexicon and a language model, compiled once and ready to decode."""
+    """A model, a lexicon and a language model, compiled once and ready to decode.
+
+    The weights default to the model's own.
+    """
 
     def __init__(
         self,
@@ -38,23 +41,23 @@ class Recognizer:
         silence: SilenceLike | None = None,
         engine: str = "native",
         device: str = "cpu",
-        lm_weight: float = 14.0,
-        word_penalty: float = 0.5,
+        lm_weight: float | None = None,
+        word_penalty: float | None = None,
         beams: Beams = Beams(),
         jobs: int | None = None,
     ) -> None:
         searcher = open_engine(engine, device)
         self.model, self._jobs = as_model(model), jobs
-        acoustic, self.lexicon = self.model.acoustic, self.model.lexicon_for(lexicon)
+        self.lexicon = self.model.lexicon_for(lexicon)
         if self.model.spelled and lexicon is None:
             lm = as_language_model(lm)
             self.lexicon = self.model.with_guesses(self.lexicon, words_of(lm))
-        compiler = GraphCompiler(acoustic.tying, self.lexicon, self.model.silence_for(silence))
+        compiler = GraphCompiler(self.model.tying, self.lexicon, self.model.silence_for(silence))
         graph = compiler.for_language_model(lm)
-        self.space = SearchSpace(graph, acoustic.transitions, lm_weight, word_penalty)
+        self.space = self.model.space(graph, lm_weight, word_penalty)
         self._words = [SILENCE_WORD, *(entry.word for entry in self.lexicon)]
         rough = [replace(b, beam=min(b.beam, beams.beam)) for b in ADAPTATION]
-        self._passes = Passes(acoustic, searcher, rough, beams, partial=True)
+        self._passes = self.model.passes(searcher, device, rough, beams, partial=True)
 
     def decode(self, utterance: CorpusLike) -> Lattice:
         """One Lhotse cut, Utterance or audio file, adapted to on its own. `decode_all` is more accurate."""
@@ -74,6 +77,7 @@ class Recognizer:
             if trellis is None:
                 return Failure(utterance.id, "no path through the language model fits its audio")
             partial = trellis.space is not space
-            return use(utterance, word_lattice(trellis, self._words, utterance.id, partial))
+            lattice = word_lattice(trellis, self._words, utterance.id, partial)
+            return use(utterance, replace(lattice, origin=utterance.origin, utterance=utterance))
 
         return self._passes.run(read_corpus(corpus), lambda _: self.space, finish, "Decoding", self._jobs)

@@ -2,25 +2,25 @@
 
 import gzip
 import json
-import logging
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 from bridge.corpus.labels import Interval, ctm_text, file_name, supervision
 from bridge.corpus.reading import CorpusLike, read_corpus
-from bridge.corpus.textgrids import write_textgrid
+from bridge.corpus.textgrids import textgrid_path, write_textgrid
 from bridge.corpus.utterance import Utterance
 from bridge.lattice.lattice import Lattice
+from bridge.lattice.outputs import Transcript, write_transcripts
 from bridge.recognition.aligner import Aligner, Alignment
 from bridge.recognition.model import ModelLike
 from bridge.recognition.recognizer import Recognizer
 from bridge.runtime.failures import Failure, Outcome, write_failures
 from lexicons.lm.grammar import LanguageModelLike
 from lexicons.storage import output_folder
-from lexicons.text import AnyPath, listed
+from lexicons.text import AnyPath, write_text
 
-logger = logging.getLogger(__name__)
+SUPERVISIONS_FILE = "supervisions.jsonl.gz"
 
 
 def decode(
@@ -36,29 +36,12 @@ def decode(
     with output_folder(out, overwrite) as folder:
         corpus, recognizer = read_corpus(corpus), Recognizer(model, lm, **options)
         (folder / "lattices").mkdir()
-        partial = []
 
-        def keep(utterance: Utterance, lattice: Lattice) -> tuple[Utterance, list[Interval]]:
+        def keep(_: Utterance, lattice: Lattice) -> Transcript:
             lattice.save(folder / "lattices" / f"{file_name(lattice.id)}.npz")
-            if lattice.partial:
-                partial.append(lattice.id)
-            return utterance, lattice.best().intervals
+            return Transcript.of(lattice, lattice.best())
 
-        results = list(recognizer.map(corpus, keep))
-        failures = sorted(result for result in results if isinstance(result, Failure))
-        decoded = sorted((r for r in results if not isinstance(r, Failure)), key=lambda result: result[0].id)
-        _write(
-            folder / "text",
-            "".join(" ".join([u.id, *(w.label for w in words)]) + "\n" for u, words in decoded),
-        )
-        _write(folder / "words.ctm", ctm_text((u, w.shifted(u.start)) for u, words in decoded for w in words))
-        write_failures(folder, failures)
-    if partial:
-        logger.warning(
-            "These end before the language model allows, so their text is partial: %s",
-            listed(sorted(partial)),
-        )
-    return Outcome(len(decoded), failures)
+        return write_transcripts(folder, recognizer.map(corpus, keep))
 
 
 def align(
@@ -76,14 +59,12 @@ def align(
         timed = [(alignment.utterance, _tiers(alignment, names)) for alignment in aligned]
         lexicon.rewritten(e for x in aligned for e in x.entries if e.guessed).write_guesses(folder)
         for tier in ("word", "phone"):
-            _write(
+            write_text(
                 folder / f"{tier}s.ctm",
-                ctm_text((u, interval) for u, tiers in timed for interval in tiers[tier]),
+                ctm_text((u.origin, interval) for u, tiers in timed for interval in tiers[tier]),
             )
         lines = "".join(json.dumps(supervision(*pair), ensure_ascii=False) + "\n" for pair in timed)
-        (folder / "supervisions.jsonl.gz").write_bytes(
-            gzip.compress(lines.encode(), compresslevel=3, mtime=0)
-        )
+        (folder / SUPERVISIONS_FILE).write_bytes(gzip.compress(lines.encode(), compresslevel=3, mtime=0))
         by_recording = defaultdict(list)
         for pair in timed:
             by_recording[pair[0].recording.id].append(pair)
@@ -91,10 +72,6 @@ def align(
             _write_textgrid(folder, pairs)
         write_failures(folder, failures)
     return Outcome(len(aligned), failures)
-
-
-def _write(path: Path, text: str) -> None:
-    path.write_text(text, encoding="utf-8", newline="\n")
 
 
 def _tiers(alignment: Alignment, names: list[str]) -> dict[str, list[Interval]]:
@@ -116,5 +93,4 @@ def _write_textgrid(folder: Path, pairs: list[tuple[Utterance, dict[str, list[In
             prefix = f"{utterance.speaker} ({layer}) - "
         for name, intervals in tiers.items():
             grid[f"{prefix}{name}s"] += intervals
-    *folders, name = recording.path or (file_name(recording.id),)
-    write_textgrid(folder.joinpath(*folders, f"{name}.TextGrid"), grid, recording.audio.duration)
+    write_textgrid(textgrid_path(folder, recording), grid, recording.audio.duration)

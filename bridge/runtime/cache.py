@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,6 +27,11 @@ def cache_folder() -> Path:
 
 def digest(parts: Iterable[bytes]) -> str:
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
+
+
+def sources(*packages: Path) -> Iterator[bytes]:
+    """Their code, as part of a key, so that no other version's result is ever taken for this one's."""
+    return (file.read_bytes() for package in packages for file in sorted(package.rglob("*.py")))
 
 
 def cached(key: str, compute: Callable[[], dict[str, Records]]) -> dict[str, Records]:

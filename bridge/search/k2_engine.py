@@ -9,6 +9,7 @@ import torch
 
 from bridge.acoustic.densities import Densities
 from bridge.acoustic.torch_densities import TorchDensities
+from bridge.runtime.devices import torch_device
 from bridge.search.engine import Query
 from bridge.search.k2_graph import K2Graph
 from bridge.search.space import Beams, SearchSpace
@@ -21,19 +22,19 @@ from lexicons.k2_install import import_k2
 _NARROWEST, _WIDEST = 0.05, 1e6
 
 
+def k2_device(name: str) -> torch.device:
+    k2, device = import_k2(), torch_device(name)
+    if device.type != "cpu" and not k2.with_cuda:
+        raise InputError(f"this k2 cannot use {name!r}; `pbridge doctor` says how to install one that can")
+    return device
+
+
 class K2Engine:
     threaded = False
 
     def __init__(self, device: str = "cpu") -> None:
-        self._k2 = import_k2()
-        try:
-            self._device = torch.device(device)
-        except RuntimeError:
-            raise InputError(f"{device!r} is not a device; use cpu, cuda or cuda:N") from None
-        on_gpu = self._device.type == "cuda" and (self._device.index or 0) < torch.cuda.device_count()
-        if self._device.type != "cpu" and not (on_gpu and self._k2.with_cuda):
-            raise InputError(f"k2 and torch cannot use {device!r} here; `pbridge doctor` lists the devices")
-        self.batch_frames = 60_000 if on_gpu else 4_000
+        self._k2, self._device = import_k2(), k2_device(device)
+        self.batch_frames = 4_000 if self._device.type == "cpu" else 60_000
         self._kept: dict[SearchSpace, tuple[K2Graph, Any]] = {}
 
     def search(

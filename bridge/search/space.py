@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.graph.network import NONE, PAUSE, Graph
 from lexicons import InputError
 from lexicons.arrays import Floats, Records
@@ -36,6 +37,7 @@ class SearchSpace:
     transitions: Floats  # log probabilities, indexed when flat by the arcs' labels
     lm_weight: float = 10.0
     word_penalty: float = 0.0  # in units of the language model's score
+    frames_per_second: float = FRAMES_PER_SECOND
 
     def __post_init__(self) -> None:
         if not (0 < self.lm_weight < np.inf and np.isfinite(self.word_penalty)):

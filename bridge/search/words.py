@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.graph.network import NONE, PAUSE
 from bridge.lattice.lattice import Lattice
 from bridge.lattice.thinning import useful_arcs
@@ -43,7 +42,7 @@ def word_lattice(trellis: Trellis, words: Sequence[Word], id: str, partial: bool
     found, src, dst, labels = found.take(order[kept]), src[kept], dst[kept], labels[kept]
     scores = {name: found[name].astype(np.float32) for name in ("acoustic", "lm", "pronunciation")}
     scores["words"] = (labels > 0).astype(np.float32)
-    times = trellis.times / FRAMES_PER_SECOND
+    times = trellis.times / trellis.space.frames_per_second
     lattice = Lattice(id, tuple(symbols), times, src, dst, labels, scores, trellis.space.weights, partial)
     return lattice.prune(np.inf)  # drops the tokens that are not nodes
 

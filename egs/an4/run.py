@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import bridge
-from bridge.recipes import Recipe, fetch, tune_weights
+from bridge.recipes import Recipe, fetch
 from lexicons.text import numbered_lines
 
 URL = "https://github.com/cmusphinx/an4/archive/b567d132f43304e70a2b2eca6077f22255311812.tar.gz"
@@ -35,13 +35,14 @@ def run(recipe: Recipe) -> dict:
     held_out = sorted({utterance.speaker for utterance in train})[::7]
     dev = bridge.Corpus(u for u in train if u.speaker in held_out)
     trial = recipe.train("model-dev", bridge.Corpus(u for u in train if u.speaker not in held_out), lexicon)
-    weights, dev_wer = tune_weights(dev, recipe.decode("dev", trial, dev, lm), SAME)
+    tuned = bridge.tune(recipe.decode("dev", trial, dev, lm), dev, same=SAME)
 
-    decoded = recipe.decode("test", recipe.train("model", train, lexicon), test, lm, **weights)
+    decoded = recipe.decode("test", recipe.train("model", train, lexicon), test, lm)
+    decoded = recipe.reweigh("test-tuned", decoded, tuned.weights)
     merged = bridge.score(test, decoded, same=SAME)
     return {
         "headline": {"wer": round(merged.wer, 2)},
-        "dev": {"wer": dev_wer, **weights},
+        "dev": tuned._asdict(),
         "test": merged.to_dict(),
         "test_unmerged": bridge.score(test, decoded).total.to_dict(),
     }

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import bridge
-from bridge.recipes import Recipe, fetch, tune_weights
+from bridge.recipes import Recipe, fetch
 from lexicons.text import numbered_lines
 
 OPENSLR = "https://www.openslr.org/resources"
@@ -37,12 +37,13 @@ def run(recipe: Recipe) -> dict:
         lm = fetch(f"{OPENSLR}/11/3-gram.pruned.3e-7.arpa.gz", recipe.out / "3-gram.pruned.3e-7.arpa.gz")
 
     model = recipe.train("model", parts["train"], lexicon)
-    weights, dev_wer = tune_weights(parts["dev"], recipe.decode("dev", model, parts["dev"], lm))
-    result = bridge.score(parts["test"], recipe.decode("test", model, parts["test"], lm, **weights))
+    tuned = bridge.tune(recipe.decode("dev", model, parts["dev"], lm), parts["dev"])
+    decoded = recipe.decode("test", model, parts["test"], lm)
+    result = bridge.score(parts["test"], recipe.reweigh("test-tuned", decoded, tuned.weights))
     return {
         "headline": {"wer": round(result.wer, 2)},
         "language_model": lm.name,
-        "dev": {"wer": dev_wer, **weights},
+        "dev": tuned._asdict(),
         "test": result.to_dict(),
     }
 

@@ -119,18 +119,18 @@ def _word(fields: list[str]) -> Word:
     """Takes the word, and any output symbol, off the fields."""
     spelling = fields.pop(0)
     if "\\" in spelling:
-        spelling = _unescaped(spelling)
+        spelling = htk_unescaped(spelling)
     if spelling[-1] == ")":
         spelling = _VARIANT.sub("", spelling)
     if spelling[0] == "#" and is_reserved(spelling):
         raise InputError(f"{spelling!r} is reserved for disambiguation")
     if len(fields) > 1 and fields[0][0] == "[" and fields[0][-1] == "]":
-        word, output = Word.parse(spelling), _unescaped(fields.pop(0)[1:-1])
+        word, output = Word.parse(spelling), htk_unescaped(fields.pop(0)[1:-1])
         return word if output == word.plain else Word(output, word.tags).tagged(**{NAME: word.plain})
     return Word.parse(spelling) if spelling[-1] == "]" else Word(spelling)
 
 
-def _unescaped(text: str) -> str:
+def htk_unescaped(text: str) -> str:
     """HTK puts a backslash before a leading quote, and writes bytes beyond ASCII in octal."""
     data = _HTK_ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if m[1].isdigit() else m[1], text.encode())
     try:

@@ -31,9 +31,9 @@ def dictionary_lines(
             numbers = [entry.probability, *statistics] if weighted or statistics else []
             yield "\t".join([word, *map(_decimal, numbers), phones]) + "\n"
         elif format == "htk":
-            output = f" [{_escaped(entry.word.plain)}]" if entry.word.tags else ""
+            output = f" [{htk_escaped(entry.word.plain)}]" if entry.word.tags else ""
             probability = f" {_decimal(entry.probability)}" if weighted else ""
-            yield f"{_escaped(word)}{output}{probability} {phones}\n"
+            yield f"{htk_escaped(word)}{output}{probability} {phones}\n"
         else:
             seen[word] += 1
             variant = f"({seen[word]})" if seen[word] > 1 else ""
@@ -45,5 +45,5 @@ def _decimal(number: float) -> str:
     return repr(float(f"{number:.6g}"))
 
 
-def _escaped(word: str) -> str:
+def htk_escaped(word: str) -> str:
     return re.sub(r"^['\"]|\\", r"\\\g<0>", word)

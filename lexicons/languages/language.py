@@ -30,6 +30,9 @@ class Sound(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     voiced: bool = True
     height: str = ""
     rounded: bool = False
+    tense: bool = False
+    rhotic: bool = False  # of a vowel
+    offglide: Literal["", "front", "back"] = ""  # where a diphthong ends
     syllabic: bool = False  # a consonant that is the nucleus of a syllable
     reduced: bool = False  # a vowel that never takes stress
     weak: bool = False  # a vowel that, unmarked for stress and beside another, is part of a diphthong

@@ -123,8 +123,8 @@ class NgramModel:
         rows = windows(merge_composites(sentences, ids), ids, len(self.orders), unknown)
         return Perplexity.of(np.where(rows[:, -1] == unknown, np.nan, self.costs(rows)), sentences)
 
-    def to_fst(self) -> Fst:
-        """An acceptor of its own words, whose back-off arcs are epsilons."""
+    def to_fst(self, most_cost: float = np.inf) -> Fst:
+        """An acceptor of its own words, whose back-off arcs are epsilons. No arc exceeds `most_cost`."""
         symbols = [EPSILON, *(word for word in self.vocabulary if word not in SENTENCE_MARKS)]
         ids = {word: label for label, word in enumerate(symbols) if label}
         labels = np.array([ids.get(word, -1) for word in self.vocabulary])
@@ -137,7 +137,7 @@ class NgramModel:
         ) -> NDArray[np.void]:
             arcs = np.zeros(len(src), ARC)
             arcs["dst"], skipped = self._next_states(words, states)
-            arcs["src"], arcs["cost"] = src, cost + skipped
+            arcs["src"], arcs["cost"] = src, np.minimum(cost + skipped, most_cost)
             parts.append(arcs)
             return arcs
 
@@ -148,7 +148,7 @@ class NgramModel:
             arcs = add(src, words, cost)
             arcs["ilabel"] = arcs["olabel"] = labels[words[:, -1]]
             ends = words[:, -1] == self.vocabulary.index("</s>")
-            final[src[ends]] = cost[ends]
+            final[src[ends]] = np.minimum(cost[ends], most_cost)
             own = states[order] >= 0
             add(states[order][own], words[own, 1:], backoff[own])
         arcs = np.concatenate(parts)

@@ -1,16 +1,12 @@
 """Schemes by name, as in `bpe:size=300`. A lexicon records those that made it, to treat new words alike."""
 
-import inspect
 from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Protocol, get_type_hints
+from typing import Concatenate, ParamSpec, Protocol
 
-import msgspec
-
-from lexicons.errors import InputError
 from lexicons.lexicon import Lexicon
 from lexicons.memory import collector_paused
-from lexicons.plugins import load_plugin
+from lexicons.plugins import load_plugin, parse_options
 
 P = ParamSpec("P")
 
@@ -37,16 +33,8 @@ def recorded(
 
 def parse_scheme(spec: str) -> Scheme:
     name, _, written = spec.partition(":")
-    scheme, options = load_plugin("schemes", name), dict[str, Any]()
-    known = list(inspect.signature(scheme).parameters)[1:]
-    for key, _, value in (option.partition("=") for option in written.split(",") if option):
-        if key not in known:
-            raise InputError(f"the scheme {name} has no option {key!r}; it has {', '.join(known) or 'none'}")
-        try:
-            kind = get_type_hints(scheme, include_extras=True).get(key, str)
-            options[key] = msgspec.convert(value, kind, strict=False)
-        except msgspec.ValidationError as error:
-            raise InputError(f"{name}:{key}={value}: {error}") from None
+    scheme = load_plugin("schemes", name)
+    options = parse_options(name, scheme, written.split(","))
     return lambda lexicon: scheme(lexicon, **options)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import bridge
 from bridge import recipes
-from bridge.recipes import Recipe, fetch, tune_weights
+from bridge.recipes import Recipe, fetch
 
 
 def test_a_recipe_resumes_and_repeats_only_what_changed(spoken, tmp_path, monkeypatch):
@@ -21,7 +21,9 @@ def test_a_recipe_resumes_and_repeats_only_what_changed(spoken, tmp_path, monkey
         model = recipe.train("model", train, spoken / "lexicon.txt")
         if interrupt:
             raise KeyboardInterrupt
-        weights, wer = tune_weights(test, recipe.decode("test", model, test, tmp_path / lm))
+        decoded = recipe.decode("test", model, test, tmp_path / lm)
+        weights = bridge.tune(decoded, test).weights
+        wer = bridge.score(test, recipe.reweigh("tuned", decoded, weights)).wer
         return {"headline": {"wer": wer}, "weights": weights}
 
     with pytest.raises(KeyboardInterrupt):

@@ -1,0 +1,163 @@
+"""From a model and a transcribed corpus to a bank of landmark classifiers."""
+
+import logging
+from dataclasses import replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from bridge.corpus.reading import CorpusLike, read_corpus
+from bridge.corpus.utterance import Corpus
+from bridge.features.frames import FRAMES_PER_SECOND
+from bridge.landmarks import fitting
+from bridge.landmarks.bank import Landmarks, margins
+from bridge.landmarks.examples import Examples, examples_of, spellings
+from bridge.landmarks.labels import sound_of
+from bridge.landmarks.pronunciations import SLACK, STATES, Articulatory
+from bridge.landmarks.segments import fit
+from bridge.recognition.aligner import Aligner, Alignment
+from bridge.recognition.model import Model, ModelLike, as_model
+from bridge.runtime.devices import torch_device
+from bridge.runtime.executors import workers
+from bridge.runtime.failures import Failure, Outcome, write_failures
+from lexicons import InputError
+from lexicons.arrays import Floats
+from lexicons.storage import output_folder
+from lexicons.text import AnyPath, listed, write_text
+
+logger = logging.getLogger(__name__)
+
+MOST_HOURS = 20.0  # with the copies at other speeds. The examples are held in memory: 90 MB an hour
+_SPEEDS = (1.0, 0.9, 1.1)
+_HELD_OUT = 10  # one speaker in this many calibrates
+_FITTERS = {"svm": (fitting.fit_svms, 4096, 1.0), "network": (fitting.fit_network, 256, 2.0)}
+_MAXENT_FRAMES = 1_500_000
+_HABIT_UTTERANCES, _HABIT_ROUNDS, _NUDGE = 40, 3, 1e-4
+
+
+def train_landmarks(model: ModelLike, corpus: CorpusLike, **options: Any) -> Landmarks:
+    """`kind` is `network` or `svm`, and `size` its hidden units or support vectors. Also takes `epochs`,
+    `device` and `jobs`. Utterances that cannot be aligned are logged and left out."""
+    bank, outcome = _train(model, read_corpus(corpus), **options)
+    if outcome.failures:
+        reasons = listed([str(failure.error()) for failure in outcome.failures], most=3)
+        logger.warning("Left out %d utterances: %s", len(outcome.failures), reasons)
+    return bank
+
+
+def train_landmarks_into(
+    model: ModelLike, corpus: CorpusLike, out: AnyPath, *, overwrite: bool = False, **options: Any
+) -> Outcome:
+    with output_folder(out, overwrite) as folder:
+        bank, outcome = _train(model, read_corpus(corpus), **options)
+        bank.save(folder)
+        rows = "".join(f"{name}\t{accuracy:.3f}\n" for name, accuracy in bank.accuracies.items())
+        write_text(folder / "accuracies.tsv", f"classifier\taccuracy\n{rows}")
+        write_failures(folder, outcome.failures)
+    return outcome
+
+
+def _train(
+    model: ModelLike,
+    corpus: Corpus,
+    *,
+    kind: str = "network",
+    size: int | None = None,
+    epochs: float | None = None,
+    device: str = "cpu",
+    jobs: int | None = None,
+) -> tuple[Landmarks, Outcome]:
+    if kind not in _FITTERS:
+        raise InputError(f"{kind!r} is not among the kinds of classifier: {', '.join(_FITTERS)}")
+    (fitter, usual_size, usual_epochs), where, hmm = _FITTERS[kind], torch_device(device), as_model(model)
+    size, epochs = usual_size if size is None else size, usual_epochs if epochs is None else epochs
+    if not (2 <= size <= 16384 and 0 < epochs < np.inf):
+        raise InputError("the size must be from 2 to 16384, and the epochs positive")
+    if not isinstance(hmm, Model) or not (language := hmm.lexicon.language):
+        raise InputError("landmarks need a model from `train` whose lexicon has a language")
+    for phone in hmm.lexicon.phones:
+        sound_of(phone, language)
+
+    results = list(Aligner(hmm, jobs=jobs).align_all(_sampled(corpus)))
+    aligned, failures = (
+        [x for x in results if isinstance(x, Alignment)],
+        [x for x in results if isinstance(x, Failure)],
+    )
+    if len(aligned) < 2:
+        raise InputError(
+            f"too few utterances could be aligned: {listed([str(x.error()) for x in failures], 3)}"
+        )
+    held, rest = _divided(aligned)
+    hours = sum(x.utterance.duration for x in rest) / 3600
+    jobs_to_do = [(x, speed) for speed in _SPEEDS[: max(int(MOST_HOURS / hours), 1)] for x in rest]
+    with workers(jobs) as pool:
+        examples = Examples.joined(list(pool.map(lambda job: examples_of(job[0], hmm, job[1]), jobs_to_do)))
+        unseen = list(pool.map(lambda alignment: examples_of(alignment, hmm, 1.0), held))
+    bank = fit_bank(hmm, examples, unseen, held, fitter, size, epochs, where)
+    return bank, Outcome(len(aligned), sorted(failures))
+
+
+def fit_bank(model, examples, unseen, held, fitter, size, epochs, device):
+    scales = 1 / np.maximum(examples.observed[::7].std(axis=0, dtype=np.float32), 1e-2)
+    np.multiply(examples.observed, scales, out=examples.observed, casting="unsafe")
+    phones = spellings(model)
+    with fitting.seeded():
+        classifiers = fitter(examples, size, epochs, device)
+        found = [margins(classifiers, own.observed * scales) for own in unseen]
+        calibration = fitting.calibrate(np.concatenate(found), Examples.joined(unseen).targets)
+        part = slice(_MAXENT_FRAMES)
+        log_odds = calibration.log_odds(margins(classifiers, examples.observed[part]))
+        maxent = fitting.fit_maxent(log_odds, examples.states[part], STATES * len(phones), 2)
+    habits = np.zeros(SLACK + 2)
+    bank = Landmarks(
+        classifiers, model.acoustic.sampling_rate, scales, calibration, model.lexicon, phones, maxent, habits
+    )
+    return replace(bank, habits=_habits(bank, held, list(map(calibration.log_odds, found))))
+
+
+def _sampled(corpus: Corpus) -> Corpus:
+    """At most MOST_HOURS, spread over all speakers."""
+    stride = int(np.ceil(corpus.duration / 3600 / MOST_HOURS)) or 1
+    if stride > 1:
+        logger.warning("Using one utterance in %d, which is at most %g hours", stride, MOST_HOURS)
+    return Corpus(corpus.utterances[::stride], corpus.failures)
+
+
+def _divided(aligned: list[Alignment]) -> tuple[list[Alignment], list[Alignment]]:
+    """Those held out and the rest: by speaker, unless there are too few to spare one."""
+    speakers = sorted({x.utterance.speaker for x in aligned})
+    chosen = set(speakers[_HELD_OUT // 2 :: _HELD_OUT])
+    held = [x.utterance.speaker in chosen if chosen else n % _HELD_OUT == 1 for n, x in enumerate(aligned)]
+    return list(compress(aligned, held)), [x for x, own in zip(aligned, held, strict=True) if not own]
+
+
+def _habits(bank: Landmarks, alignments: list[Alignment], log_odds: list[Floats]) -> Floats:
+    """Viterbi training of the distribution over asynchrony, and of the odds of a blend.
+
+    The frames that the best paths spend in a degree are the slope of their score in that degree's bias.
+    """
+    heard, habits = bank.calibration.accuracies >= 0, np.log([*[1 / (SLACK + 1)] * (SLACK + 1), 0.2])
+    chosen = list(zip(alignments, log_odds, strict=True))[:: -(-len(alignments) // _HABIT_UTTERANCES)]
+    model = Articulatory(bank, heard)
+    frames = [model.columns(own).astype(np.float32) for _, own in chosen]
+
+    def total(habits: Floats) -> float:
+        model.habits, scores = habits, []
+        for (alignment, _), own in zip(chosen, frames, strict=True):
+            for entry, (_, start, end, _) in zip(alignment.entries, alignment.words, strict=True):
+                span = (
+                    np.rint(np.array([[start], [end]]) * FRAMES_PER_SECOND).astype(np.int64).clip(0, len(own))
+                )
+                if word := model.word(entry.phones):
+                    fit(own, word, *span, score := np.full(1, -np.inf))
+                    scores.append(score[0])
+        return float(np.sum(scores, where=np.isfinite(scores)))
+
+    for _ in range(_HABIT_ROUNDS):
+        before = total(habits)
+        *degrees, blends = (
+            1 + (total(habits + nudge) - before) / _NUDGE for nudge in _NUDGE * np.eye(len(habits))
+        )
+        habits = np.log([*np.divide(degrees, sum(degrees)), blends / max(sum(degrees) - blends, 1)])
+    return habits

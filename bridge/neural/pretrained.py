@@ -1,0 +1,48 @@
+"""CTC models from Hugging Face, as in `hf:facebook/wav2vec2-base-960h`."""
+
+from dataclasses import replace
+
+import torch
+
+from bridge.neural.model import NeuralModel
+from bridge.runtime.pretrained import load_pretrained
+from lexicons import InputError
+
+# Attention costs the square of the length, so long audio is read in windows that overlap by a margin.
+_WINDOW_FRAMES, _MARGIN_FRAMES = 1500, 100
+_LM_WEIGHT, _WORD_PENALTY = 1.0, 0.0
+
+
+class _Network(torch.nn.Module):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.model = load_pretrained("AutoModelForCTC", name)
+        self.front_end = load_pretrained("AutoFeatureExtractor", name)
+        self.hop = getattr(self.model.config, "inputs_to_logits_ratio", 0)
+        if self.model.main_input_name != "input_values" or not self.hop:
+            raise InputError(f"{name} does not read samples as wav2vec2 does; give it to NeuralModel.ctc")
+
+    def forward(self, samples: torch.Tensor) -> torch.Tensor:
+        parts, hop = [], self.hop
+        for first in range(0, max(samples.shape[1] // hop - _MARGIN_FRAMES, 1), _WINDOW_FRAMES):
+            lead = min(first, _MARGIN_FRAMES)
+            window = samples[0, (first - lead) * hop : (first + _WINDOW_FRAMES + _MARGIN_FRAMES + 1) * hop]
+            rate = self.front_end.sampling_rate
+            inputs = self.front_end(window.cpu().numpy(), sampling_rate=rate, return_tensors="pt")
+            parts.append(self.model(inputs["input_values"].to(samples.device)).logits[0, lead:])
+        return torch.cat([*(part[:_WINDOW_FRAMES] for part in parts[:-1]), parts[-1]])
+
+
+def hugging_face(name: str) -> NeuralModel:
+    network, tokenizer = _Network(name), load_pretrained("AutoTokenizer", name)
+    tokens = tokenizer.convert_ids_to_tokens(list(range(network.model.config.vocab_size)))
+    delimiter, rate = getattr(tokenizer, "word_delimiter_token", None), network.front_end.sampling_rate
+    model = NeuralModel.ctc(
+        network,
+        tokens,
+        frames_per_second=rate / network.hop,
+        blank=tokenizer.pad_token_id,
+        delimiter=delimiter if delimiter in tokens else None,
+        sampling_rate=rate,
+    )
+    return replace(model, lm_weight=_LM_WEIGHT, word_penalty=_WORD_PENALTY)

@@ -1,0 +1,1 @@
+"""Scorers of lattices, the tuning of their weights, and rescoring a corpus."""

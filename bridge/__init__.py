@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from bridge.corpus.utterance import Utterance as Utterance
     from bridge.demo.run import run_demo as run_demo
     from bridge.doctor import diagnose as diagnose
+    from bridge.evaluation.errors import Score as Score
     from bridge.evaluation.errors import compare as compare
     from bridge.evaluation.errors import score as score
     from bridge.landmarks.bank import Landmarks as Landmarks
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from bridge.rescoring.ngram import NgramScorer as NgramScorer
     from bridge.rescoring.rescorer import Rescorer as Rescorer
     from bridge.rescoring.results import rescore as rescore
+    from bridge.rescoring.tuning import Tuned as Tuned
     from bridge.rescoring.tuning import tune as tune
     from bridge.runtime.failures import Failure as Failure
     from bridge.search.space import Beams as Beams
@@ -96,6 +98,8 @@ _HOMES = {
     "train_landmarks": "bridge.landmarks.training",
     "train_landmarks_into": "bridge.landmarks.training",
     "detect_landmarks": "bridge.landmarks.results",
+    "Score": "bridge.evaluation.errors",
+    "Tuned": "bridge.rescoring.tuning",
     "InputError": "lexicons",
 }
 

@@ -14,6 +14,7 @@ from bridge.landmarks.classifiers import KINDS, Classifiers
 from bridge.landmarks.detection import THRESHOLD, Landmark, find_landmarks
 from bridge.landmarks.inventory import CLASSIFIERS
 from bridge.landmarks.observations import WIDTH, observe
+from bridge.landmarks.states import States
 from bridge.runtime.devices import torch_device
 from bridge.runtime.failures import UtteranceError
 from lexicons import Lexicon
@@ -53,7 +54,7 @@ class _Header(msgspec.Struct):
     size: int
     sampling_rate: int
     classifiers: tuple[str, ...]
-    phones: list[str]
+    states: list[str]
     lexicon: LexiconHeader
 
 
@@ -64,7 +65,7 @@ class Landmarks:
     scales: Floats  # that bring the observations to unit variance
     calibration: Calibration
     lexicon: Lexicon
-    phones: list[str]  # those of `maxent`, as a dictionary spells them
+    states: States
     maxent: Maxent
     habits: Floats  # the log probability of each degree of asynchrony, then of a blend
 
@@ -99,7 +100,7 @@ class Landmarks:
         for prefix, part in (("calibration", self.calibration), ("maxent", self.maxent)):
             arrays |= {f"{prefix}.{name}": array for name, array in part._asdict().items()}
         Path(folder).mkdir(parents=True, exist_ok=True)
-        header = _Header(kind, size, self.sampling_rate, CLASSIFIERS, self.phones, lexicon)
+        header = _Header(kind, size, self.sampling_rate, CLASSIFIERS, self.states.names, lexicon)
         save_archive(Path(folder, BANK_FILE), "landmark bank", FORMAT_VERSION, header, arrays)
 
     @classmethod
@@ -110,8 +111,10 @@ class Landmarks:
         )
         with open_archive(path, "landmark bank", FORMAT_VERSION) as (content, arrays):
             header = msgspec.convert(content, _Header)
-            shapes = arrays["bank.output.weight"].shape, arrays["scales"].shape
-            if header.classifiers != CLASSIFIERS or shapes != ((len(CLASSIFIERS), header.size), (WIDTH,)):
+            shapes = tuple(arrays[name].shape for name in ("bank.output.weight", "scales", "maxent.biases"))
+            lexicon, sizes = unpack_lexicon(header.lexicon, arrays), (len(CLASSIFIERS), header.size)
+            fits = header.classifiers == CLASSIFIERS and shapes == (sizes, (WIDTH,), (len(header.states),))
+            if not (fits and lexicon.language):
                 raise ValueError("its parts do not fit together")
             classifiers = KINDS[header.kind](header.size)
             for name, tensor in classifiers.state_dict().items():
@@ -121,8 +124,8 @@ class Landmarks:
                 header.sampling_rate,
                 arrays["scales"],
                 Calibration(*(arrays[f"calibration.{name}"] for name in Calibration._fields)),
-                unpack_lexicon(header.lexicon, arrays),
-                header.phones,
+                lexicon,
+                States(header.states, lexicon.language),
                 Maxent(*(arrays[f"maxent.{name}"] for name in Maxent._fields)),
                 arrays["habits"],
             )
@@ -139,4 +142,4 @@ def margins(classifiers: Classifiers, observed: Floats) -> Floats:
     padded = torch.as_tensor(np.pad(observed, ((context, context), (0, 0)), mode="edge"), device=device)
     firsts = range(0, len(observed), _FRAMES_AT_ONCE)
     blocks = [classifiers(padded[first : first + _FRAMES_AT_ONCE + 2 * context].float()) for first in firsts]
-    return torch.cat(blocks).cpu().numpy()
+    return torch.cat(blocks).float().cpu().numpy()

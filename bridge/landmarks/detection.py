@@ -10,7 +10,7 @@ from bridge.landmarks.inventory import CLOSURE, DETECTORS, GLIDE, PEAK, RELEASE
 from lexicons.arrays import Floats
 
 TYPES = CLOSURE, RELEASE, PEAK, GLIDE
-THRESHOLD = 0.3
+THRESHOLD = 0.4
 _APART = 3  # frames within which a landmark has no rival of its type
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
 from scipy.optimize import minimize
 from torch import Tensor, nn
 
@@ -19,22 +20,24 @@ from lexicons.arrays import Floats, Ints
 
 _BATCH, _CHUNK = 1024, 64  # frames in a step, and how many of them are adjacent for the network
 _FEWEST_STEPS = 300
-_KERNEL_WIDTH = 0.8  # over the typical distance between two frames
-_SAMPLE = 200_000  # frames that second-order statistics come from
+_KERNEL_WIDTH = 0.65  # over the typical distance between two frames
+_SAMPLE = 120_000  # frames that second-order statistics come from
 _FEWEST_EXAMPLES = 10  # of each answer, for a classifier to count
 
 
 @contextmanager
 def seeded() -> Iterator[None]:
-    """Training repeats exactly, and uses faster, coarser matrix products where the hardware has them."""
-    precision = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision("medium")
-    try:
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)
-            yield
-    finally:
-        torch.set_float32_matmul_precision(precision)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        yield
+
+
+def _coarse(device: torch.device) -> torch.autocast:
+    """Products in 16 bits where the hardware has them, which trains three times as fast."""
+    native = (
+        get_host_cpu_features().get("avx512bf16") if device.type == "cpu" else torch.cuda.is_bf16_supported()
+    )
+    return torch.autocast(device.type, torch.bfloat16, enabled=bool(native))
 
 
 def _descend(
@@ -69,6 +72,7 @@ def _drawn(total: int, count: int) -> Ints:
 def fit_network(examples: Examples, size: int, epochs: float, device: torch.device) -> Classifiers:
     """It also learns to name each frame's state, which makes its features sharper."""
     network, naming = Network(size).to(device), nn.Linear(size, int(examples.states.max()) + 1).to(device)
+    coarse = _coarse(device)
 
     def loss() -> Tensor:
         firsts = _drawn(len(examples.states), _BATCH // _CHUNK)
@@ -79,10 +83,12 @@ def fit_network(examples: Examples, size: int, epochs: float, device: torch.devi
             torch.randn(len(firsts), 1, observed.shape[2]),
             torch.rand(len(firsts), 1, observed.shape[2]),
         )
-        hidden = network.hidden((observed + 0.2 * noise.to(device)) * (kept.to(device) > 0.05))
-        errors = nn.functional.softplus(-signs * network.output(hidden)) * signs.abs()
+        with coarse:
+            hidden = network.hidden((observed + 0.2 * noise.to(device)) * (kept.to(device) > 0.05))
+            margins, named = network.output(hidden).float(), naming(hidden).float()
+        errors = nn.functional.softplus(-signs * margins) * signs.abs()
         return errors.sum(dim=2).mean() + nn.functional.cross_entropy(
-            naming(hidden).flatten(0, 1), states.flatten().long()
+            named.flatten(0, 1), states.flatten().long()
         )
 
     parameters = [*network.parameters(), *naming.parameters()]
@@ -126,7 +132,7 @@ def fit_svms(examples: Examples, size: int, epochs: float, device: torch.device)
             dim=1
         ).mean() + weights.square().sum() / total
 
-    _descend("Training the SVMs", [weights, biases], loss, epochs * total, 3e-2)
+    _descend("Training the SVMs", [weights, biases], loss, epochs * total, 0.1)
     machines.output.load_state_dict({"weight": (whiten @ weights).T, "bias": biases})
     return machines.eval()
 

@@ -5,6 +5,7 @@ and the last stop only a release.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -95,6 +96,7 @@ FEATURES: dict[str, tuple[Test, Test]] = {
 CLASSIFIERS = (*DETECTORS, *FEATURES)
 
 
+@cache
 def values_of(sound: Sound) -> Ints:
     """For each feature +1, -1, or 0 where it is not defined."""
     return np.array([defined(sound) * (2 * has(sound) - 1) for defined, has in FEATURES.values()], np.int8)

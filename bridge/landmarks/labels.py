@@ -13,9 +13,11 @@ from bridge.landmarks.inventory import (
     CLASSIFIERS,
     CLOSURE,
     DETECTORS,
+    FRICATIVE,
     GLIDE,
+    NASAL,
+    PAUSE,
     PEAK,
-    QUIET,
     STOP,
     VOWEL,
     landmarks_of,
@@ -27,9 +29,11 @@ from lexicons import InputError, Phone
 from lexicons.arrays import Floats, Ints
 from lexicons.languages.language import Language, Sound
 
-_REACH = 2  # frames that a boundary may move
+_REACH = 1  # frames that a boundary may move
 _LEAST_BURST, _LEAST_FALL = 2.0, 1.0  # changes of log energy across a boundary
 _LONGEST_TAP = 5  # frames
+# How much each band rises as the mouth opens: the formants return, and any frication ends.
+_OPENING = {FRICATIVE: (1, 2, 1, 0, 0, -1, -1), NASAL: (0, 1, 1, 1, 1, 0, 0)}
 _MIDDLE, _UPPER = 1, slice(3, None)  # among the bands
 
 
@@ -47,31 +51,30 @@ def place_landmarks(sounds: Sequence[Sound], bounds: Ints, observed: Floats) -> 
     # Row t is the change from frames t - 2 and t - 1 to t and t + 1, the nearer counting double.
     changes = (2 * (energies[2:-1] - energies[1:-2]) + energies[3:] - energies[:-3]) / 3
     rise, fall = changes[:, _UPPER].mean(axis=1), -changes[:, 1:].mean(axis=1)
-    change, loudness = np.abs(changes).mean(axis=1), observed[:, ENERGIES][:, _MIDDLE]
+    loudness = observed[:, ENERGIES][:, _MIDDLE]
+    openings = {own: changes @ weights for own, weights in _OPENING.items()}
 
     def strongest(values: Floats, first: int, last: int) -> int:
         first = min(max(first, 0), len(values) - 1)
         return first + int(values[first : max(last, first) + 1].argmax())
 
-    classes = [*map(stricture, sounds), None]
+    classes = [*map(stricture, sounds), PAUSE]  # which is also the one before the first
     for n, name in landmarks_of(sounds):
-        start, stop = int(bounds[n]), int(bounds[n + 1])
+        start, stop, closes = int(bounds[n]), int(bounds[n + 1]), name.endswith(CLOSURE)
+        brief = classes[n - 1] == VOWEL == classes[n + 1] and stop - start <= _LONGEST_TAP
         if name in (PEAK, GLIDE):
             yield (strongest(loudness, start + 1, stop - 2) if name == PEAK else (start + stop) // 2), name
+        elif brief and classes[n] != FRICATIVE and sounds[n].place == "alveolar":
+            continue  # a tap
         elif classes[n] != STOP:
-            edge = start if name.endswith(CLOSURE) else stop
-            yield strongest(change, edge - _REACH, edge + _REACH), name
-        elif not (
-            sounds[n].place == "alveolar"
-            and stop - start <= _LONGEST_TAP
-            and classes[n + 1] == VOWEL == classes[n - 1]
-        ):
-            if name.endswith(CLOSURE):
-                at = strongest(fall, start - _REACH, min(start + _REACH + 1, stop - 2))
-                yield from [(at, name)] * bool(fall[at] > _LEAST_FALL)
-            else:
-                at = strongest(rise, start - (classes[n - 1] == STOP or sounds[n - 1] == QUIET), stop + 1)
-                yield from [(at, name)] * bool(rise[at] > _LEAST_BURST)
+            edge, sign = (start, -1) if closes else (stop, 1)
+            yield strongest(sign * openings[classes[n]], edge - _REACH, edge + _REACH), name
+        elif closes:
+            at = strongest(fall, start - _REACH, min(start + _REACH + 1, stop - 2))
+            if fall[at] > _LEAST_FALL:
+                yield at, name
+        elif rise[at := strongest(rise, start - (classes[n - 1] in (STOP, PAUSE)), stop + 1)] > _LEAST_BURST:
+            yield at, name
 
 
 def frame_targets(sounds: Sequence[Sound], bounds: Ints, observed: Floats) -> Ints:

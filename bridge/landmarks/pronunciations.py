@@ -13,12 +13,12 @@ from bridge.landmarks.bank import Landmarks, sigmoid
 from bridge.landmarks.inventory import CLOSURE, DETECTORS, QUIET, STOP, landmarks_of, stricture, values_of
 from bridge.landmarks.labels import sound_of
 from bridge.landmarks.segments import Moves, WordModel
+from bridge.landmarks.states import STATES
 from lexicons import SILENCE, Phone
 from lexicons.arrays import Bools, Floats, Ints, distinct_rows
 from lexicons.articulators import Gestures, Glottis, Lips, blend_glottis, blend_lips, blend_tongue
 from lexicons.languages.language import Sound
 
-STATES = 3  # for each phone
 SLACK = 2  # states that one articulator may be ahead of another
 MAXENT_OFFSETS = (-4, -2, 0, 2, 4)
 
@@ -56,8 +56,7 @@ class _Bundles:
 
 
 def _sounds(bank: Landmarks) -> dict[Phone, Sound]:
-    assert bank.lexicon.language
-    return {phone: sound_of(phone, bank.lexicon.language) for phone in bank.lexicon.phones}
+    return {phone: sound_of(phone, bank.states.language) for phone in bank.lexicon.phones}
 
 
 def _values(sound: Sound, landmark: str | None = None) -> Ints:
@@ -157,20 +156,15 @@ class Discriminative:
             known = covariance[used][:, used] + 1e-6 * np.eye(used.sum())
             weights = np.linalg.solve(known, covariance[used] @ weights).astype(np.float32)
         self._weights, self._biases, self._used = weights, biases - means[used] @ weights, used
-        self._numbers = {phone: STATES * n for n, phone in enumerate(bank.phones)}
-        self._numbers = {Phone.parse(phone).base: n for phone, n in self._numbers.items()} | self._numbers
+        self._states = bank.states
 
     def columns(self, log_odds: Floats) -> Floats:
         windows = log_odds.take(np.arange(len(log_odds))[:, None] + MAXENT_OFFSETS, axis=0, mode="clip")
         return maxent_inputs(windows)[:, self._used] @ self._weights + self._biases
 
     def word(self, phones: Sequence[Phone]) -> WordModel | None:
-        columns = []
-        for phone in phones:
-            if (first := self._numbers.get(phone.spelling, self._numbers.get(phone.base))) is None:
-                return None
-            columns += range(first, first + (1 if phone == SILENCE else STATES))
-        return _in_turn(columns, [True] * len(columns))
+        columns = [0] if tuple(phones) == (SILENCE,) else self._states.of(phones)
+        return None if columns is None else _in_turn(columns, [True] * len(columns))
 
 
 MODELS = {"canonical": Canonical, "articulatory": Articulatory, "maxent": Discriminative}

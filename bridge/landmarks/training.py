@@ -1,6 +1,7 @@
 """From a model and a transcribed corpus to a bank of landmark classifiers."""
 
 import logging
+import random
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -12,10 +13,11 @@ from bridge.corpus.utterance import Corpus
 from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.landmarks import fitting
 from bridge.landmarks.bank import Landmarks, margins
-from bridge.landmarks.examples import Examples, examples_of, spellings
+from bridge.landmarks.examples import Examples, examples_of
 from bridge.landmarks.labels import sound_of
-from bridge.landmarks.pronunciations import SLACK, STATES, Articulatory
+from bridge.landmarks.pronunciations import SLACK, Articulatory
 from bridge.landmarks.segments import fit
+from bridge.landmarks.states import States
 from bridge.recognition.aligner import Aligner, Alignment
 from bridge.recognition.model import Model, ModelLike, as_model
 from bridge.runtime.devices import torch_device
@@ -31,9 +33,9 @@ logger = logging.getLogger(__name__)
 MOST_HOURS = 20.0  # with the copies at other speeds. The examples are held in memory: 90 MB an hour
 _SPEEDS = (1.0, 0.9, 1.1)
 _HELD_OUT = 10  # one speaker in this many calibrates
-_FITTERS = {"svm": (fitting.fit_svms, 4096, 1.0), "network": (fitting.fit_network, 256, 2.0)}
-_MAXENT_FRAMES = 1_500_000
-_HABIT_UTTERANCES, _HABIT_ROUNDS, _NUDGE = 40, 3, 1e-4
+_FITTERS = {"svm": (fitting.fit_svms, 3072, 0.5), "network": (fitting.fit_network, 256, 2.0)}
+_MAXENT_FRAMES, _MAXENT_EPOCHS = 1_200_000, 1.5
+_HABIT_UTTERANCES, _NUDGE = 40, 1e-4
 
 
 def train_landmarks(model: ModelLike, corpus: CorpusLike, **options: Any) -> Landmarks:
@@ -88,32 +90,32 @@ def _train(
         raise InputError(
             f"too few utterances could be aligned: {listed([str(x.error()) for x in failures], 3)}"
         )
+    states = States.chosen((entry.phones for x in aligned for entry in x.entries), language)
     held, rest = _divided(aligned)
     hours = sum(x.utterance.duration for x in rest) / 3600
-    jobs_to_do = [(x, speed) for speed in _SPEEDS[: max(int(MOST_HOURS / hours), 1)] for x in rest]
+    copies = [(x, speed) for speed in _SPEEDS[: max(int(MOST_HOURS / hours), 1)] for x in rest]
+    random.Random(0).shuffle(copies)  # so that any part of the examples has all speakers
     with workers(jobs) as pool:
-        examples = Examples.joined(list(pool.map(lambda job: examples_of(job[0], hmm, job[1]), jobs_to_do)))
-        unseen = list(pool.map(lambda alignment: examples_of(alignment, hmm, 1.0), held))
-    bank = fit_bank(hmm, examples, unseen, held, fitter, size, epochs, where)
-    return bank, Outcome(len(aligned), sorted(failures))
-
-
-def fit_bank(model, examples, unseen, held, fitter, size, epochs, device):
+        examples = Examples.joined(
+            list(pool.map(lambda job: examples_of(job[0], hmm, states, job[1]), copies))
+        )
+        unseen = list(pool.map(lambda alignment: examples_of(alignment, hmm, states, 1.0), held))
     scales = 1 / np.maximum(examples.observed[::7].std(axis=0, dtype=np.float32), 1e-2)
     np.multiply(examples.observed, scales, out=examples.observed, casting="unsafe")
-    phones = spellings(model)
+
+    logger.info("Training on %.1f hours, with the copies at other speeds", len(examples.states) / 360_000)
     with fitting.seeded():
-        classifiers = fitter(examples, size, epochs, device)
+        classifiers = fitter(examples, size, epochs, where)
         found = [margins(classifiers, own.observed * scales) for own in unseen]
         calibration = fitting.calibrate(np.concatenate(found), Examples.joined(unseen).targets)
-        part = slice(_MAXENT_FRAMES)
-        log_odds = calibration.log_odds(margins(classifiers, examples.observed[part]))
-        maxent = fitting.fit_maxent(log_odds, examples.states[part], STATES * len(phones), 2)
-    habits = np.zeros(SLACK + 2)
-    bank = Landmarks(
-        classifiers, model.acoustic.sampling_rate, scales, calibration, model.lexicon, phones, maxent, habits
-    )
-    return replace(bank, habits=_habits(bank, held, list(map(calibration.log_odds, found))))
+        log_odds = calibration.log_odds(margins(classifiers, examples.observed[:_MAXENT_FRAMES]))
+        maxent = fitting.fit_maxent(
+            log_odds, examples.states[:_MAXENT_FRAMES], len(states.names), _MAXENT_EPOCHS
+        )
+    rate, unlearned = hmm.acoustic.sampling_rate, np.zeros(SLACK + 2)
+    bank = Landmarks(classifiers, rate, scales, calibration, hmm.lexicon, states, maxent, unlearned)
+    habits = _habits(bank, held, list(map(calibration.log_odds, found)))
+    return replace(bank, habits=habits), Outcome(len(aligned), sorted(failures))
 
 
 def _sampled(corpus: Corpus) -> Corpus:
@@ -133,11 +135,12 @@ def _divided(aligned: list[Alignment]) -> tuple[list[Alignment], list[Alignment]
 
 
 def _habits(bank: Landmarks, alignments: list[Alignment], log_odds: list[Floats]) -> Floats:
-    """Viterbi training of the distribution over asynchrony, and of the odds of a blend.
+    """How often each degree of asynchrony fits best, and the odds of a blend, when none is favoured.
 
+    One round of Viterbi training: more would drive all asynchrony out, as the classifiers learned none.
     The frames that the best paths spend in a degree are the slope of their score in that degree's bias.
     """
-    heard, habits = bank.calibration.accuracies >= 0, np.log([*[1 / (SLACK + 1)] * (SLACK + 1), 0.2])
+    heard, habits = bank.calibration.accuracies >= 0, bank.habits
     chosen = list(zip(alignments, log_odds, strict=True))[:: -(-len(alignments) // _HABIT_UTTERANCES)]
     model = Articulatory(bank, heard)
     frames = [model.columns(own).astype(np.float32) for _, own in chosen]
@@ -154,10 +157,8 @@ def _habits(bank: Landmarks, alignments: list[Alignment], log_odds: list[Floats]
                     scores.append(score[0])
         return float(np.sum(scores, where=np.isfinite(scores)))
 
-    for _ in range(_HABIT_ROUNDS):
-        before = total(habits)
-        *degrees, blends = (
-            1 + (total(habits + nudge) - before) / _NUDGE for nudge in _NUDGE * np.eye(len(habits))
-        )
-        habits = np.log([*np.divide(degrees, sum(degrees)), blends / max(sum(degrees) - blends, 1)])
-    return habits
+    before = total(habits)
+    *degrees, blends = (
+        1 + (total(habits + nudge) - before) / _NUDGE for nudge in _NUDGE * np.eye(len(habits))
+    )
+    return np.log([*np.divide(degrees, sum(degrees)), blends / max(sum(degrees) - blends, 1)])

@@ -1,10 +1,13 @@
 """The closures and releases that TIMIT's hand-placed phone boundaries imply."""
 
+import re
 from pathlib import Path
 
-from bridge import Landmark
+import numpy as np
 
-RATE = 16000
+from bridge import Landmark, Landmarks, Utterance, count_matches
+
+RATE, AUDIO = 16000, (".flac", ".wav")
 _CLASSES = {
     "closure": "bcl dcl gcl pcl tcl kcl",
     "burst": "b d g p t k jh ch",
@@ -29,3 +32,30 @@ def reference_landmarks(path: Path) -> list[Landmark]:
             edges = (start, "closure", before), (end, "release", after)
             found += [Landmark(int(at) / RATE, type, own) for at, type, beside in edges if beside == "open"]
     return found
+
+
+def detection_scores(bank: Landmarks, root: Path, regions: str) -> dict:
+    """Closures and releases, matched one to one by type within 20 ms. Intervals resample sentences."""
+    counts = {"all": [], "stops": []}
+    for labels in sorted(root.rglob("*.[pP][hH][nN]")):
+        if re.search(f"dr[{regions}]", labels.relative_to(root).as_posix(), re.IGNORECASE):
+            audio = next(p for p in labels.parent.glob(f"{labels.stem}.*") if p.suffix.lower() in AUDIO)
+            both = reference_landmarks(labels), bank.detect(Utterance.from_file(audio))
+            for name, manners in (("all", ("stop", "fricative", "nasal")), ("stops", ("stop",))):
+                expected, found = ([x for x in own if x.manner in manners] for own in both)
+                counts[name].append((count_matches(expected, found), len(expected), len(found)))
+    return {name: _rates(np.array(rows)) for name, rows in counts.items()}
+
+
+def _rates(counts: np.ndarray) -> dict:
+    matches, expected, found = counts.sum(axis=0).tolist()
+    drawn = np.random.default_rng(0).choice(counts, (2000, len(counts))).sum(axis=1)
+    return {
+        "f1": round(200 * matches / (expected + found), 1),
+        "interval": np.percentile(200 * drawn[:, 0] / drawn[:, 1:].sum(axis=1), [2.5, 97.5])
+        .round(1)
+        .tolist(),
+        "precision": round(100 * matches / max(found, 1), 1),
+        "recall": round(100 * matches / expected, 1),
+        "landmarks": expected,
+    }

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 import bridge
-from bridge import recipes
 from bridge.recipes import Recipe, fetch
+from bridge.recipes import recipe as recipes
 
 
 def test_a_recipe_resumes_and_repeats_only_what_changed(spoken, tmp_path, monkeypatch):

@@ -121,7 +121,9 @@ def test_mbr_bounds_its_true_risk_and_is_exact_on_separate_paths(seed):
 def test_mbr_finds_the_string_of_least_risk_where_no_path_says_it():
     strings, shares = ["no go no", "no né 'em", "'em go 'em"], [0.4, 0.3, 0.3]
     order, src, dst = module.paths.paths_side_by_side([3, 3, 3])
-    labels = np.int32([{"no": 1, "go": 3, "'em": 4, "né": 5}[word] for word in " ".join(strings).split()])[order]
+    labels = np.int32([{"no": 1, "go": 3, "'em": 4, "né": 5}[word] for word in " ".join(strings).split()])[
+        order
+    ]
     scores = {"lm": np.pad(np.log(shares), (0, 6)).astype(np.float32)}
     lattice = Lattice(
         "x", SYMBOLS, np.array([0, 1, 2, 1, 2, 1, 2, 3.0]), src, dst, labels, scores, {"lm": 2.0}

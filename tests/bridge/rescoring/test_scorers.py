@@ -138,16 +138,18 @@ def test_the_old_model_comes_out_of_kaldis_graph_costs(tmp_path):
     assert_same_paths(found, lattice.rescore(lm=NgramScorer(new)), columns=list(lattice.scores))
 
 
-def test_a_model_recovers_word_times_and_keeps_the_scores(model, spoken, flat_lm):
-    lattices = list(bridge.Recognizer(model, flat_lm, beams=bridge.Beams(30, 20)).decode_all(spoken / "test"))
+def test_a_model_recovers_word_times_and_keeps_the_scores(model, spoken):
+    lexicon = model.lexicon.with_guesses(["too", "won", "ate"])
+    lm = NgramModel.flat(entry.word.plain for entry in lexicon)
+    lattices = list(bridge.Recognizer(model, lm, lexicon=lexicon).decode_all(spoken / "test"))
     untimed = [replace(x, times=x.times * np.nan) for x in lattices]
     untimed[0] = replace(untimed[0], utterance=None)
     failure, *timed = bridge.Rescorer(model=model).rescore_all(untimed)
     assert "needs its audio" in failure.reason
     for found, lattice in zip(timed, lattices[1:], strict=True):
         assert found.best().scores == pytest.approx(lattice.best().scores)
-        assert [x[:3] for x in found.best().intervals] == [
-            pytest.approx(x[:3], abs=0.04) for x in lattice.best().intervals
+        assert [x[1:3] for x in found.best().intervals] == [
+            pytest.approx(x[1:3], abs=0.04) for x in lattice.best().intervals
         ]
     assert max(len(contents(x)) for x in timed) > 1
 

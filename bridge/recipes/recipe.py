@@ -1,4 +1,4 @@
-"""What recipes are written with: their flags, downloads, steps that resume, and `results.json`."""
+"""A recipe's flags, downloads, steps that resume, and `results.json`."""
 
 import argparse
 import json
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from bridge.corpus.utterance import Corpus
-from bridge.recognition.results import decode
+from bridge.recognition.results import align, decode
 from bridge.rescoring.results import rescore
 from bridge.runtime.cache import digest
 from bridge.runtime.failures import Outcome
@@ -74,16 +74,34 @@ class Recipe:
 
     def decode(self, name: str, model: Path, corpus: Corpus, lm: Path) -> Path:
         folder, options = self.out / name, self._search
-        inputs = [
-            repr(options).encode(),
-            lm.read_bytes(),
-            *(file.read_bytes() for file in sorted(model.glob("*.npz"))),
-        ]
+        inputs = [repr(options).encode(), lm.read_bytes(), *_contents(model)]
         self._step(
             name,
             corpus,
             inputs,
             lambda again: decode(model, corpus, folder, lm, jobs=self._jobs, overwrite=again, **options),
+        )
+        return folder
+
+    def align(self, name: str, model: Path, corpus: Corpus) -> Path:
+        folder = self.out / name
+        self._step(
+            name,
+            corpus,
+            _contents(model),
+            lambda again: align(model, corpus, folder, jobs=self._jobs, overwrite=again),
+        )
+        return folder
+
+    def train_landmarks(self, name: str, model: Path, corpus: Corpus, **options: Any) -> Path:
+        from bridge.landmarks.training import train_landmarks_into
+
+        folder, where = self.out / name, {"device": self._search["device"], "jobs": self._jobs}
+        self._step(
+            name,
+            corpus,
+            [repr(options).encode(), *_contents(model)],
+            lambda again: train_landmarks_into(model, corpus, folder, overwrite=again, **where, **options),
         )
         return folder
 
@@ -110,6 +128,10 @@ class Recipe:
             }
             _write_json(record, {"key": key, "summary": summary})
         self._steps[name] = json.loads(record.read_bytes())["summary"]
+
+
+def _contents(model: Path) -> list[bytes]:
+    return [file.read_bytes() for file in sorted(model.glob("*.npz"))]
 
 
 def fetch(url: str, target: Path) -> Path:

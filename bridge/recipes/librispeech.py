@@ -1,0 +1,41 @@
+"""LibriSpeech's test-clean, split by speaker as several recipes use it."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from bridge.corpus.utterance import Corpus, Utterance
+from bridge.recipes.recipe import fetch
+from lexicons import InputError
+from lexicons.text import numbered_lines
+
+_OPENSLR = "https://www.openslr.org/resources"
+_HELD_OUT = {"dev": {"260", "1580", "4970", "5105"}, "test": {"4446", "5683", "7021", "8230"}}
+
+
+class LibriSpeech(NamedTuple):
+    train: Corpus
+    dev: Corpus
+    test: Corpus
+    lexicon: Path
+    lm: Path
+
+
+def librispeech(root: Path, downloads: Path) -> LibriSpeech:
+    """From the makers' `test-clean` folder, or one that is already split. What it lacks is fetched."""
+    root = fetch(f"{_OPENSLR}/12/test-clean.tar.gz", root)
+    parts: dict[str, list[Utterance]] = {"train": [], "dev": [], "test": []}
+    for transcript in (root / "test-clean" if (root / "test-clean").exists() else root).rglob("*.trans.txt"):
+        speaker = transcript.name.split("-")[0]
+        audio = {path.stem: path for path in transcript.parent.iterdir()}
+        part = next((name for name, speakers in _HELD_OUT.items() if speaker in speakers), "train")
+        for number, line in numbered_lines(transcript):
+            name, _, text = line.partition(" ")
+            if name not in audio:
+                raise InputError.at(transcript, number, f"{name} has no audio")
+            parts[part].append(Utterance.from_file(audio[name], text, speaker))
+    lexicon, lm = root / "lexicon.txt", root / "bigram-20k.arpa.gz"
+    if not lexicon.exists():
+        lexicon = fetch(f"{_OPENSLR}/11/librispeech-lexicon.txt", downloads / "lexicon.txt")
+    if not lm.exists():
+        lm = fetch(f"{_OPENSLR}/11/3-gram.pruned.3e-7.arpa.gz", downloads / "3-gram.pruned.3e-7.arpa.gz")
+    return LibriSpeech(Corpus(parts["train"]), Corpus(parts["dev"]), Corpus(parts["test"]), lexicon, lm)

@@ -1,6 +1,6 @@
 """Run the Kaldi baseline and this project on the same WAV files, one core each, and print the ratios.
 
-`tools/bench text` and `tools/bench schemes` are the other benchmarks.
+`tools/bench text`, `schemes` and `rescoring` are the other benchmarks.
 """
 
 import argparse

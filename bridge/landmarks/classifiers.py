@@ -69,7 +69,7 @@ class Network(Classifiers):
     def hidden(self, observed: Tensor) -> Tensor:
         state = observed
         for depth, (layer, offsets) in enumerate(zip(self.layers, self.LAYERS, strict=True)):
-            new = nn.functional.layer_norm(layer(stacked(state, offsets)).relu(), (layer.out_features,))
+            new = nn.functional.layer_norm(layer(stacked(state, offsets)).relu(), (self.output.in_features,))
             state = new + state[..., max(offsets) : -max(offsets), :] if depth else new
         return state
 

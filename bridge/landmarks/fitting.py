@@ -60,7 +60,7 @@ def _descend(
             advance(1)
 
 
-def _windows(frames: Floats, firsts: Ints, length: int, context: int, device: torch.device) -> Tensor:
+def _windows(frames: Floats | Ints, firsts: Ints, length: int, context: int, device: torch.device) -> Tensor:
     rows = firsts[:, None] + np.arange(-context, length + context)
     return torch.as_tensor(frames.take(rows, axis=0, mode="clip"), device=device).float()
 
@@ -151,9 +151,9 @@ def calibrate(margins: Floats, targets: Ints) -> Calibration:
 
         def cost(line: Floats, inputs: Floats = inputs, wanted: Floats = wanted) -> tuple[float, Floats]:
             odds = line @ inputs
-            return np.mean(np.logaddexp(0, odds) - wanted * odds), inputs @ (sigmoid(odds) - wanted) / len(
-                odds
-            )
+            return float(np.mean(np.logaddexp(0, odds) - wanted * odds)), inputs @ (
+                sigmoid(odds) - wanted
+            ) / len(odds)
 
         line = minimize(cost, line, jac=True, method="L-BFGS-B", options={"gtol": 1e-7}).x
         right = (line @ inputs > chance) == has

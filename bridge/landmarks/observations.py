@@ -31,7 +31,7 @@ def observe(samples: Floats, sampling_rate: int) -> Floats:
     blocks = zip(
         *(power_spectra(samples, sampling_rate, w) for w in (WINDOW_SECONDS, _SHORT_WINDOW)), strict=True
     )
-    bands, *rest = map(np.concatenate, zip(*(_static(*pair, sampling_rate) for pair in blocks), strict=True))
+    bands, *rest = map(np.concatenate, zip(*(_static(a, b, sampling_rate) for a, b in blocks), strict=True))
     bands -= bands.mean(axis=0)
     observed = np.hstack([scipy.fft.dct(bands, norm="ortho"), *rest, _rates(bands)], dtype=np.float32)
     return observed - observed.mean(axis=0)

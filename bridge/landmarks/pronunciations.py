@@ -1,6 +1,6 @@
 """H16's three pronunciation models. Each turns the bank's outputs into columns, and a word into states."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import product
 from typing import Protocol, get_args
@@ -167,4 +167,8 @@ class Discriminative:
         return None if columns is None else _in_turn(columns, [True] * len(columns))
 
 
-MODELS = {"canonical": Canonical, "articulatory": Articulatory, "maxent": Discriminative}
+MODELS: dict[str, Callable[[Landmarks, Bools], Pronunciations]] = {
+    "canonical": Canonical,
+    "articulatory": Articulatory,
+    "maxent": Discriminative,
+}

@@ -8,7 +8,7 @@ import numpy as np
 
 from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.landmarks.bank import Landmarks
-from bridge.landmarks.pronunciations import MODELS, Pronunciations
+from bridge.landmarks.pronunciations import MODELS
 from bridge.landmarks.segments import WordModel, fit
 from bridge.lattice.lattice import Lattice
 from bridge.runtime.failures import UtteranceError
@@ -35,7 +35,7 @@ class LandmarkScorer:
         if not self.heard.any():
             raise InputError(f"no classifier has an accuracy of {least_accuracy}; accuracies go up to 1")
         self._bank, self._words = bank, lru_cache(1 << 14)(self._models)
-        self._model: Pronunciations = MODELS[pronunciations](bank, self.heard)
+        self._model = MODELS[pronunciations](bank, self.heard)
         self.missing: set[str] = set()  # the words met so far that it cannot pronounce
 
     @classmethod

@@ -153,7 +153,7 @@ def _habits(bank: Landmarks, alignments: list[Alignment], log_odds: list[Floats]
                     np.rint(np.array([[start], [end]]) * FRAMES_PER_SECOND).astype(np.int64).clip(0, len(own))
                 )
                 if word := model.word(entry.phones):
-                    fit(own, word, *span, score := np.full(1, -np.inf))
+                    fit(own, word, span[0], span[1], score := np.full(1, -np.inf))
                     scores.append(score[0])
         return float(np.sum(scores, where=np.isfinite(scores)))
 

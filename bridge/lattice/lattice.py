@@ -163,7 +163,7 @@ class Lattice:
         """Its `words` are the minimum-Bayes-risk decoding: those with the fewest expected errors."""
         graph = Weighing(self, weights).graph
         best, (forward, _) = self.spoken[paths.best_arcs(*graph)], paths.distances(*graph, True)
-        self._check_size(4 * np.count_nonzero(best))
+        self._check_size(4 * int(np.count_nonzero(best)))
         shares = np.exp(forward[self.dst] - forward[self.src] - graph[2])
         times = self.times.astype(float) * (1 if self.timed else np.nan)
         arcs = confusion.Arcs(self.src, self.dst, self.spoken, shares, times)

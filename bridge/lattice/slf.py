@@ -55,7 +55,8 @@ class _Row(dict[str, str]):
 
 def parse_slf(path: Path, lines: Iterable[tuple[int, str]], id: str) -> Lattice:
     """`id` serves where the file names no utterance."""
-    header, nodes, links, names, sphinx = dict[str, _Row](), dict[float, _Row](), list[_Row](), {}, False
+    header, nodes, links, sphinx = dict[str, _Row](), dict[float, _Row](), list[_Row](), False
+    names: dict[str, str] = {}  # of the further columns
     for number, line in lines:
         if line.startswith("#"):
             sphinx |= _SPHINX in line

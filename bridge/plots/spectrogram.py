@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bridge.corpus.labels import Interval
 from bridge.corpus.utterance import Utterance
@@ -35,7 +35,7 @@ def plot_landmarks(utterance: Utterance, landmarks: Sequence[Landmark]) -> "Figu
     figure, (sound, rows) = _spectrogram(utterance, [2])
     rows.set(yticks=range(len(TYPES)), yticklabels=TYPES, ylim=(len(TYPES) - 0.4, -0.6))
     for time, type, manner, confidence in landmarks:
-        style = {"color": _COLOURS[type], "alpha": 0.3 + 0.7 * confidence}
+        style: dict[str, Any] = {"color": _COLOURS[type], "alpha": 0.3 + 0.7 * confidence}
         sound.axvline(time, linewidth=1, linestyle="-" if manner else ":", **style)
         rows.text(time, TYPES.index(type), manner[:1].upper() or "•", ha="center", va="center", **style)
     return figure

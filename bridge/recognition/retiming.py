@@ -91,7 +91,5 @@ def _timed(aligned: Lattice, hypotheses: list[Hypothesis], lexicon: Lexicon) -> 
         name: np.pad([original.scores[name] for original, _ in pairs], (0, len(arcs) - len(pairs)))
         for name in source.scores
     }
-    shape = {"times": chains.times, "src": chains.src, "dst": chains.dst, "labels": labels[order]}
-    return replace(
-        source, scores={k: x.astype(np.float32) for k, x in scores.items()}, word_aligned=True, **shape
-    )
+    timed = replace(source, times=chains.times, src=chains.src, dst=chains.dst, labels=labels[order])
+    return replace(timed, scores={k: x.astype(np.float32) for k, x in scores.items()}, word_aligned=True)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from bridge.recognition.model import ModelLike
     from bridge.rescoring.k2_batch import K2Batch
 
-Scorers = Mapping[str, ScorerLike] | Iterable[str]
+Scorers = Mapping[str, ScorerLike | str] | Iterable[str]
 Result = Lattice | Failure
 
 BATCH = 128  # lattices
@@ -51,7 +51,10 @@ class Rescorer:
             k2_device(device)
         elif (engine, device) != ("native", "cpu"):
             raise InputError("rescoring runs on the native engine on the CPU, or on k2 on any device")
-        named = list(scorers.items() if isinstance(scorers, Mapping) else map(open_scorer, scorers))
+        if isinstance(scorers, Mapping):
+            named = [(name, open_scorer(x)[1] if isinstance(x, str) else x) for name, x in scorers.items()]
+        else:
+            named = list(map(open_scorer, [scorers] if isinstance(scorers, str) else scorers))
         if len(dict(named)) < len(named):
             raise InputError("two scorers would fill the same column; name one, as in COLUMN=KIND:ARGUMENT")
         self._ngrams = {name: scorer for name, scorer in named if isinstance(scorer, NgramScorer)}

@@ -42,7 +42,8 @@ def rescore(
     `tune` is development lattices and their transcripts, or their corpus if a scorer listens. It sets the
     weights that `weights` leaves open.
     """
-    reading, chosen = {"words": words, "frame_shift": frame_shift}, dict(weights or {})
+    reading: dict[str, Any] = {"words": words, "frame_shift": frame_shift}
+    chosen = dict(weights or {})
     with output_folder(out, overwrite) as folder:
         corpus = None if corpus is None else read_corpus(corpus, allow_commands=allow_commands)
         found, rescorer = read_lattices(lattices, corpus=corpus, **reading), Rescorer(scorers, **options)

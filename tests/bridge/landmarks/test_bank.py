@@ -92,7 +92,7 @@ def test_the_commands_detect_draw_and_rescore(folder, model, spoken, pbridge, tm
 def test_a_bank_of_version_1_opens_whole():
     bank = Landmarks.load(Path(__file__).parent / "stored/landmarks-1.npz")
     sweep = bridge.Utterance.from_samples(0.3 * np.sin(np.linspace(0, 60, 8000) ** 2), 16000)
-    assert bank.posteriors(sweep)["sonorant"][[10, 25, 40]] == pytest.approx(STORED, abs=0.01)
+    assert bank.posteriors(sweep)["sonorant"][[10, 25, 40]] == pytest.approx([0.461, 0.642, 0.969], abs=0.01)
 
 
 def test_the_svms_reach_the_optimum_that_scikit_learn_finds():

@@ -48,7 +48,9 @@ def test_overlapping_gestures_blend_and_asynchronous_ones_make_new_sounds():
 
 
 def test_no_asynchrony_is_a_single_chain():
-    assert asynchronous(4, 3, 0, stay=0.75).topology.moves == pytest.approx(Topology.left_to_right(4).moves)
+    np.testing.assert_allclose(
+        asynchronous(4, 3, 0, stay=0.75).topology.moves, Topology.left_to_right(4).moves
+    )
 
 
 @pytest.mark.parametrize(("length", "chains", "slack"), [(3, 2, 1), (3, 3, 2), (4, 2, 2)])

@@ -19,17 +19,21 @@ from lexicons import NgramModel, make_lm
 PARTS = ("lattices", "scorers", "landmarks", "ctc")
 # Each reads the lattices, does the job and writes its results.
 OURS = """
-import bridge, sys
+import bridge, sys, time
 job, folder, out, lm = sys.argv[1:]
 scorer = bridge.NgramScorer(lm) if job == "lm" else None
 def result(x):
     if job == "nbest":
         return "".join(path.text + "\\n" for path in x.nbest(100)).encode()
     return x.confusion_network().text.encode() if job == "mbr" else x.posteriors().tobytes()
+first = next(bridge.read_lattices(folder))
+first.rescore(lm=scorer) if scorer else result(first)  # loads the kernels
+start = time.process_time()
 if scorer:
     bridge.write_lattices((x.rescore(lm=scorer) for x in bridge.read_lattices(folder)), out)
 else:
     open(out + ".out", "wb").writelines(map(result, bridge.read_lattices(folder)))
+print(time.process_time() - start)
 """
 THEIRS = {
     "lm": "lattice-lmrescore --lm-scale=-1 ark:lat old.fst ark:- "
@@ -60,7 +64,7 @@ def against_kaldi(programs: Path, decoded: Path, old: Path, new: Path, work: Pat
     preparing = "arpa2fst --disambig-symbol=#0 --read-symbol-table=words.txt old.arpa"
     subprocess.run(
         kaldi(
-            f"{preparing} | fstproject --project_output | fstarcsort >old.fst; "
+            f"{preparing} | fstproject --project_type=output | fstarcsort > old.fst && "
             f"arpa-to-const-arpa {marks} new.arpa new.carpa"
         ),
         check=True,
@@ -71,13 +75,17 @@ def against_kaldi(programs: Path, decoded: Path, old: Path, new: Path, work: Pat
     ):
         bridge.write_lattices(chosen, work, "kaldi", words=work / "words.txt")
         determinize = "lattice-determinize-pruned --acoustic-scale=0.0714 --beam=6 ark:lat.txt ark:lat"
-        subprocess.run(kaldi(f"{determinize}; lattice-copy ark:lat ark,t:same.ark"), check=True)
+        subprocess.run(kaldi(f"{determinize} && lattice-copy ark:lat ark,t:same.ark"), check=True)
         same = [x.weighted(lm=14.0) for x in bridge.read_lattices(work / "same.ark")]
         bridge.write_lattices(same, work / name)
         results[name] = {"lattices": len(same), "arcs": sum(map(len, same))}
         for job, command in THEIRS.items():
-            ours = min(python(OURS, job, work / name, work / "ours", new).cpu for _ in range(2))
-            results[name][job] = {"kaldi": measure(*kaldi(command)).cpu, "ours": ours}
+            ours = min(python(OURS, job, work / name, work / "ours", new) for _ in range(2))
+            results[name][job] = {
+                "kaldi": measure(*kaldi(command)).cpu,
+                "ours": ours.cpu,
+                "after_start": round(float(ours.output), 2),
+            }
     return results
 
 

@@ -1,6 +1,7 @@
 """Stored formats: versioned JSON plus arrays, written atomically and never pickled."""
 
 import os
+import re
 import shutil
 import uuid
 import zipfile
@@ -19,6 +20,9 @@ from lexicons.text import AnyPath
 
 _PARTIAL = ".pbridge-partial-"
 _HEADER = "header.json"
+_NPY = re.compile(
+    rb"\x93NUMPY.{4}\{'descr': '(.[biuf]\d)', 'fortran_order': (\w+), 'shape': \((.*?)\), \} *\n", re.DOTALL
+)
 
 
 @contextmanager
@@ -79,18 +83,28 @@ def save_archive(path: Path, kind: str, version: int, content: Any, arrays: Mapp
                 np.save(member, array, allow_pickle=False)
 
 
+def _array(data: bytes) -> Records:
+    """`np.load` runs Python's parser on each header, which would double the time to read a lattice."""
+    if not (header := _NPY.match(data)):
+        raise ValueError("an array is not of plain numbers")
+    shape = [int(size) for size in header[3].split(b",") if size]
+    array = np.frombuffer(data, header[1].decode(), offset=header.end())
+    return array.reshape(shape, order="F" if header[2] == b"True" else "C").copy()
+
+
 @contextmanager
 def open_archive(path: Path, kind: str, version: int) -> Iterator[tuple[Any, Mapping[str, Records]]]:
     """The content and arrays of an archive. Whatever the block finds amiss is reported as damage."""
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            header = msgspec.json.decode(bytes(arrays[_HEADER]))
+        with zipfile.ZipFile(path) as archive:
+            header = msgspec.json.decode(archive.read(_HEADER))
             if header["format"] != kind:
                 raise InputError.at(path, None, f"this is a {header['format']}, not a {kind}")
             if header["version"] > version:
                 problem = f"{kind} format {header['version']} needs a newer prosody-bridge"
                 raise InputError.at(path, None, f"{problem}; this one reads up to {version}")
-            yield header["content"], arrays
+            names = (name for name in archive.namelist() if name != _HEADER)
+            yield header["content"], {name.removesuffix(".npy"): _array(archive.read(name)) for name in names}
     except InputError:
         raise
     except OSError as error:

@@ -6,6 +6,8 @@ then takes the word that most paths put there, and that repeats until the expect
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -77,13 +79,17 @@ def confusion_network(arcs: Arcs, vocabulary: Sequence[str], best: Ints) -> Conf
 
 
 def _slots(sums: Floats, places: Ints, vocabulary: Sequence[str]) -> list[Slot]:
+    listed, own = sums[..., 0] > _LEAST, np.arange(sums.shape[1]) == places[:, None]
+    at, words = np.nonzero(listed | own)
+    rows = sums[at, words]
+    order = np.lexsort((-rows[:, 0], ~own[at, words], at))
+    spans = (rows[:, 1:] / np.maximum(rows[:, :1], _LEAST)).round(4)
+    entries = zip(*(x[order].tolist() for x in (at, words, rows[:, 0].clip(max=1), spans)), strict=True)
     slots = []
-    for row, chosen in zip(sums, places.tolist(), strict=True):
-        listed = np.flatnonzero(row[:, 0] > _LEAST)
-        rivals = [word for word in listed[np.argsort(-row[listed, 0])].tolist() if word != chosen]
-        if timed := chosen or (rivals and rivals[0]):
-            posteriors = {vocabulary[word]: min(float(row[word, 0]), 1.0) for word in (chosen, *rivals)}
-            slots.append(Slot(posteriors, *(row[timed, 1:] / max(row[timed, 0], _LEAST)).round(4).tolist()))
+    for _, group in groupby(entries, key=itemgetter(0)):
+        rivals = list(group)
+        if span := next((span for _, word, _, span in rivals if word), None):
+            slots.append(Slot({vocabulary[word]: posterior for _, word, posterior, _ in rivals}, *span))
     return slots
 
 

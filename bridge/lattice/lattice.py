@@ -283,13 +283,11 @@ class Lattice:
             src, dst, labels = arrays["arcs"].astype(np.int32)
             scores = dict(zip(header.columns, arrays["scores"].reshape(-1, len(src)), strict=True))
             # The kernels do not check indices.
-            in_range = (src >= 0) & (src < dst) & (labels >= 0) & (labels < len(header.symbols))
-            if not in_range.all() or (np.diff(src) < 0).any():
+            if not paths.is_connected(src, dst, len(times)) or not 0 <= labels.min() <= labels.max() < len(
+                header.symbols
+            ):
                 raise ValueError("its arcs are out of range or order")
-            nodes = np.arange(len(times))
-            if not all(map(np.array_equal, map(np.unique, (src, dst)), (nodes[:-1], nodes[1:]))):
-                raise ValueError("it has nodes that are on no path")
-            if not all(np.isfinite(column).all() for column in scores.values()):
+            if not np.isfinite(arrays["scores"]).all():
                 raise ValueError("it has scores that are not finite")
             facts = header.partial, header.word_aligned, header.origin
             return cls(header.id, header.symbols, times, src, dst, labels, scores, header.weights, *facts)

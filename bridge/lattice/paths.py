@@ -71,3 +71,16 @@ def paths_side_by_side(lengths: list[int]) -> tuple[Ints, Ints, Ints]:
     src, dst = np.insert(inner, bounds[:-1], 0), np.insert(inner, bounds[1:], len(inner) + 1)
     order = np.argsort(src, kind="stable")
     return order, src[order], dst[order]
+
+
+@kernel
+def is_connected(src: Ints, dst: Ints, nodes: int) -> bool:
+    """Whether arcs are sorted by source and lead higher, and every node is on a path."""
+    entered, source = np.zeros(nodes, np.bool_), -1
+    for arc in range(len(src)):
+        if not (source <= src[arc] <= source + 1 and 0 <= src[arc] < dst[arc] < nodes):
+            return False
+        source, entered[dst[arc]] = src[arc], True
+        if source and not entered[source]:
+            return False
+    return source == nodes - 2 >= 0

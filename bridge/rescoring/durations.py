@@ -5,9 +5,12 @@ have a mean and a variance for each stress, and longer ones at the end of a word
 """
 
 import json
+import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import pairwise
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +20,10 @@ from bridge.recognition.aligner import Alignment
 from bridge.recognition.model_lexicon import lexicon_of
 from bridge.recognition.results import SUPERVISIONS_FILE
 from bridge.runtime.failures import Failure
-from lexicons import SILENCE, InputError, Word
+from lexicons import SILENCE, InputError
 from lexicons.arrays import Floats
 from lexicons.lexicon import LexiconLike, as_lexicon
+from lexicons.lookup import comparable
 from lexicons.text import AnyPath, numbered_lines
 
 _LENGTHENED = 2  # phones before a pause
@@ -27,7 +31,7 @@ _PRIOR = 10.0  # examples' worth of the broader class in each estimate
 _RATE_VARIANCE = 0.02  # of a log duration: a word's phones stretch together
 _TAIL = 6.0  # degrees of freedom, so that no length is fatal
 _RATE_PRIOR = 5.0  # words' worth of the usual rate
-_SHORTEST = 0.01
+_SHORTEST, _ADJACENT = 0.01, 1e-4  # seconds
 
 _Timed = tuple[str, float, float]
 
@@ -38,11 +42,12 @@ class DurationScorer:
     def __init__(self, alignments: AnyPath | Iterable[Alignment | Failure], lexicon: LexiconLike) -> None:
         self._lexicon = as_lexicon(lexicon_of(Path(lexicon)) if isinstance(lexicon, str | Path) else lexicon)
         self._seen: dict[tuple[object, ...], list[float]] = defaultdict(list)
-        for phones in _phones(alignments):
+        utterances = list(_tiers(alignments))
+        for _, phones in utterances:
             pauses = [
                 n
                 for n in range(len(phones))
-                if n + 1 == len(phones) or phones[n + 1][1] > phones[n][2] + 1e-4
+                if n + 1 == len(phones) or phones[n + 1][1] > phones[n][2] + _ADJACENT
             ]
             final = {n - back for n in pauses for back in range(_LENGTHENED)}
             for n, (label, start, end) in enumerate(phones):
@@ -51,12 +56,23 @@ class DurationScorer:
         if not self._seen:
             raise InputError("there are no aligned phones to learn durations from")
         self._moments, self._lengths = cache(self._phone_moments), cache(self._word_lengths)
+        # Common words are quicker than their phones would say, so each word has a tempo of its own.
+        surpluses = defaultdict(list)
+        for words, _ in utterances:
+            for (word, start, end), (_, following, _) in pairwise([*words, ("", np.inf, 0)]):
+                if len(usual := self._lengths(comparable(word))):
+                    surplus = (
+                        np.log(max(end - start, _SHORTEST)) - usual[0, int(following > end + _ADJACENT), 0]
+                    )
+                    surpluses[comparable(word)].append(surplus)
+        self._tempos = {word: sum(own) / (len(own) + _PRIOR) for word, own in surpluses.items()}
 
     def rescore(self, lattice: Lattice, name: str) -> Lattice:
         starts, ends = lattice.spans("the duration scorer")
         pauses = np.arange(len(lattice.times)) == len(lattice.times) - 1
         pauses[lattice.src[(lattice.labels == 0) & ((ends > starts) | pauses[lattice.dst])]] = True
-        lengths = [self._lengths(word) for word in lattice.symbols]
+        spellings = [comparable(word.plain) for word in lattice.symbols]
+        lengths = [self._lengths(word) + np.array([self._tempos.get(word, 0), 0]) for word in spellings]
         table = np.full((len(lengths), max(map(len, lengths)) or 1, 2, 2), np.nan)
         for row, own in zip(table[1:], lengths[1:], strict=True):
             row[: len(own)] = own
@@ -73,10 +89,10 @@ class DurationScorer:
         sums = np.array([seen.sum(), seen @ seen])
         return (sums + _PRIOR * self._moments(key[:-1])) / (len(seen) + _PRIOR) if key else sums / len(seen)
 
-    def _word_lengths(self, word: Word) -> Floats:
+    def _word_lengths(self, word: str) -> Floats:
         """For each pronunciation, without and with a pause after it, a log duration's mean and variance."""
         lengths = []
-        for entry in (self._lexicon.entries[n] for n in self._lexicon.find(word.plain)):
+        for entry in (self._lexicon.entries[n] for n in self._lexicon.find(word)):
             labels = [phone.spelling for phone in entry.phones if phone != SILENCE]
             for final in (0, _LENGTHENED) if labels else ():
                 keys = ((label, len(labels) - n <= final) for n, label in enumerate(labels))
@@ -86,18 +102,18 @@ class DurationScorer:
         return np.reshape(lengths, (-1, 2, 2))
 
 
-def _phones(alignments: AnyPath | Iterable[Alignment | Failure]) -> Iterator[Sequence[_Timed]]:
-    if not isinstance(alignments, str | Path):
-        yield from ([p[:3] for p in x.phones] for x in alignments if isinstance(x, Alignment))  # type: ignore[union-attr]
+def _tiers(alignments: AnyPath | Iterable[Alignment | Failure]) -> Iterator[list[list[_Timed]]]:
+    """Each utterance's words and phones."""
+    if not isinstance(alignments, str | os.PathLike):
+        for found in (x for x in alignments if isinstance(x, Alignment)):
+            yield [[own[:3] for own in tier] for tier in (found.words, found.phones)]
         return
     path = Path(alignments, SUPERVISIONS_FILE) if Path(alignments).is_dir() else alignments
     for number, line in numbered_lines(path):
         try:
-            yield [
-                (label, start, start + length)
-                for label, start, length, *_ in json.loads(line)["alignment"]["phone"]
-            ]
+            tiers = itemgetter("word", "phone")(json.loads(line)["alignment"])
+            yield [[(label, start, start + length) for label, start, length, *_ in tier] for tier in tiers]
         except (ValueError, LookupError, TypeError):
             raise InputError.at(
-                path, number, "expected a Lhotse supervision with a `phone` alignment"
+                path, number, "expected a supervision with `word` and `phone` alignments"
             ) from None

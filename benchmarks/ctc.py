@@ -58,6 +58,7 @@ def ours(model: bridge.NeuralModel, arpa: Path, stored: dict) -> Callable[[float
 
     def make(weight: float, bonus: float, beam: int | None) -> Decoder:
         beams = {"beams": bridge.Beams(25 / weight, 0.01, beam, min(beam, 20))} if beam else {}
+        bonus += weight * np.log(2) * bool(beam)  # makes up for the choice of pausing or not
         recognizer = bridge.Recognizer(
             model, arpa, lm_weight=weight, word_penalty=-bonus / weight, jobs=1, **beams
         )
@@ -67,7 +68,7 @@ def ours(model: bridge.NeuralModel, arpa: Path, stored: dict) -> Callable[[float
 
 
 def against_flashlight(data, folder: Path) -> dict:
-    """Each side's weights are tuned on a quarter of the development set. Loading is not timed."""
+    """Both use the weights that suit flashlight on a quarter of the development set."""
     model, dev, arpa = as_model(MODEL), bridge.Corpus(data.dev.utterances[::4]), folder / "bigram.arpa"
     stored, tokens = emissions(model, dev, folder) | emissions(model, data.test, folder), model.tokens.symbols
     NgramModel.read(data.lm).write(arpa)
@@ -82,11 +83,10 @@ def against_flashlight(data, folder: Path) -> dict:
         labels = {u.id: groupby(stored[u.id].argmax(axis=1).tolist()) for u in corpus}
         return {id: "".join(tokens[n] for n, _ in own if n).replace("|", " ") for id, own in labels.items()}
 
-    results = {"greedy": tested(greedy)}
-    for name, make in (("flashlight", flashlight(tokens, arpa, stored)), ("ours", ours(model, arpa, stored))):
-        weights = min(WEIGHTS, key=lambda pair, make=make: bridge.score(dev, make(*pair, 200)(dev)).wer)
-        results[name] = {"weights": weights} | {
-            beam: tested(make(*weights, beam)) for beam in (10, 30, 100, 500)
-        }
+    makers = {"flashlight": flashlight(tokens, arpa, stored), "ours": ours(model, arpa, stored)}
+    weights = min(WEIGHTS, key=lambda pair: bridge.score(dev, makers["flashlight"](*pair, 30)(dev)).wer)
+    results = {"greedy": tested(greedy), "weights": weights}
+    for name, make in makers.items():
+        results[name] = {beam: tested(make(*weights, beam)) for beam in (5, 10, 30, 100, 500)}
     results["ours"]["defaults"] = tested(make(model.lm_weight, -model.word_penalty * model.lm_weight, None))
     return results

@@ -34,6 +34,15 @@ def engine(request):
 
 
 @pytest.fixture(scope="session")
+def cuda():
+    import torch
+
+    if not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+    return "cuda"
+
+
+@pytest.fixture(scope="session")
 def shared():
     if not SHARED.is_dir():
         pytest.skip("real speech and sample files are not in ../shared/data")

@@ -37,7 +37,7 @@ corpus_options = _options(
 )
 engine_options = _options(
     click.option("--engine", help="native or k2.  [default: native]"),
-    click.option("--device", help="For k2: cpu, cuda or cuda:N.  [default: cpu]"),
+    click.option("--device", help="For k2 and neural models: cpu, cuda or cuda:N.  [default: cpu]"),
 )
 scheme_options = _options(
     click.option("--language", help="en, es, ja, de or a TOML file.  [default: en for ARPAbet]"),

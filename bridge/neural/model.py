@@ -19,7 +19,7 @@ from bridge.recognition.passes import BATCH_SECONDS, Finish, Runner
 from bridge.runtime.executors import workers
 from bridge.runtime.failures import Failure, UtteranceError
 from bridge.runtime.progress import progress
-from bridge.search.engine import Engine, Query, search_all
+from bridge.search.engine import Engine, Query, open_engine, search_all
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
 from lexicons import InputError, Lexicon, Silence
@@ -127,9 +127,15 @@ class NeuralModel(SpeechModel):
         )
 
     def passes(
-        self, engine: Engine, device: str, adaptation: Sequence[Beams], final: Beams, partial: bool
+        self, engine: str, device: str, adaptation: Sequence[Beams], final: Beams, partial: bool
     ) -> Runner:
-        return _OnePass(self, engine, device, final, partial)
+        if device != "cpu":
+            from bridge.runtime.devices import torch_device
+
+            torch_device(device)
+        # The native engine can search on the CPU what the network has scored elsewhere.
+        searcher = open_engine(engine, "cpu" if engine == "native" else device)
+        return _OnePass(self, searcher, device, final, partial)
 
     def scores(self, utterance: Utterance, device: str = "cpu") -> Floats:
         """What the search is given: a log score for each frame and output."""

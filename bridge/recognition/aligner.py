@@ -12,7 +12,7 @@ from bridge.graph.network import PAUSE, Graph
 from bridge.recognition.model import ModelLike, as_model
 from bridge.recognition.passes import only_result
 from bridge.runtime.failures import Failure
-from bridge.search.engine import Query, open_engine
+from bridge.search.engine import Query
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
 from lexicons import SILENCE, Entry, Lexicon
@@ -56,11 +56,10 @@ class Aligner:
         device: str = "cpu",
         jobs: int | None = None,
     ) -> None:
-        searcher = open_engine(engine, device)
         self.model, self._jobs = as_model(model), jobs
+        self._passes = self.model.passes(engine, device, [ALIGNMENT_BEAMS], ALIGNMENT_BEAMS, partial=False)
         self._guess, self._silence = guess, self.model.silence_for(silence)
         self._compiler = self._compiler_for(self.model.lexicon_for(lexicon))
-        self._passes = self.model.passes(searcher, device, [ALIGNMENT_BEAMS], ALIGNMENT_BEAMS, partial=False)
 
     def align(self, utterance: CorpusLike) -> Alignment:
         """One Lhotse cut, Utterance or audio file with its transcript, adapted to on its own."""

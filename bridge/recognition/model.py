@@ -12,7 +12,7 @@ from bridge.acoustic.tying import Tying
 from bridge.graph.network import Graph
 from bridge.recognition.model_lexicon import MODEL_FILE
 from bridge.recognition.passes import Passes, Runner
-from bridge.search.engine import Engine
+from bridge.search.engine import open_engine
 from bridge.search.space import Beams, SearchSpace
 from lexicons import Lexicon, Silence
 from lexicons.lexicon import LexiconLike, as_lexicon
@@ -40,7 +40,7 @@ class SpeechModel(ABC):
 
     @abstractmethod
     def passes(
-        self, engine: Engine, device: str, adaptation: Sequence[Beams], final: Beams, partial: bool
+        self, engine: str, device: str, adaptation: Sequence[Beams], final: Beams, partial: bool
     ) -> Runner:
         """What scores audio and searches it."""
 
@@ -82,9 +82,9 @@ class Model(SpeechModel):
         return SearchSpace(graph, self.acoustic.transitions, *self.weights(lm_weight, word_penalty))
 
     def passes(
-        self, engine: Engine, device: str, adaptation: Sequence[Beams], final: Beams, partial: bool
+        self, engine: str, device: str, adaptation: Sequence[Beams], final: Beams, partial: bool
     ) -> Runner:
-        return Passes(self.acoustic, engine, adaptation, final, partial)
+        return Passes(self.acoustic, open_engine(engine, device), adaptation, final, partial)
 
     def save(self, folder: AnyPath) -> None:
         from bridge.recognition.model_file import write_model

@@ -11,7 +11,7 @@ from bridge.lattice.lattice import SILENCE_WORD, Lattice
 from bridge.recognition.model import ModelLike, as_model
 from bridge.recognition.passes import only_result
 from bridge.runtime.failures import Failure
-from bridge.search.engine import Query, open_engine
+from bridge.search.engine import Query
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
 from bridge.search.words import word_lattice
@@ -46,8 +46,9 @@ class Recognizer:
         beams: Beams = Beams(),
         jobs: int | None = None,
     ) -> None:
-        searcher = open_engine(engine, device)
         self.model, self._jobs = as_model(model), jobs
+        rough = [replace(b, beam=min(b.beam, beams.beam)) for b in ADAPTATION]
+        self._passes = self.model.passes(engine, device, rough, beams, partial=True)
         self.lexicon = self.model.lexicon_for(lexicon)
         if self.model.spelled and lexicon is None:
             lm = as_language_model(lm)
@@ -56,8 +57,6 @@ class Recognizer:
         graph = compiler.for_language_model(lm)
         self.space = self.model.space(graph, lm_weight, word_penalty)
         self._words = [SILENCE_WORD, *(entry.word for entry in self.lexicon)]
-        rough = [replace(b, beam=min(b.beam, beams.beam)) for b in ADAPTATION]
-        self._passes = self.model.passes(searcher, device, rough, beams, partial=True)
 
     def decode(self, utterance: CorpusLike) -> Lattice:
         """One Lhotse cut, Utterance or audio file, adapted to on its own. `decode_all` is more accurate."""

@@ -13,7 +13,7 @@ from bridge.lattice.paths import paths_side_by_side
 from bridge.recognition.aligner import ALIGNMENT_BEAMS
 from bridge.recognition.model import ModelLike, as_model
 from bridge.runtime.failures import Failure
-from bridge.search.engine import Query, open_engine
+from bridge.search.engine import Query
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
 from bridge.search.words import word_lattice
@@ -29,7 +29,7 @@ class Retimer:
 
     def __init__(self, model: ModelLike, *, jobs: int | None = None) -> None:
         self._model, self._jobs = as_model(model), jobs
-        self._passes = self._model.passes(open_engine(), "cpu", [ALIGNMENT_BEAMS], _BEAMS, partial=False)
+        self._passes = self._model.passes("native", "cpu", [ALIGNMENT_BEAMS], _BEAMS, partial=False)
 
     def retime_all(self, lattices: Sequence[Lattice | Failure]) -> list[Lattice | Failure]:
         """Lattices that have times are left as they are. The others need their `utterance`."""

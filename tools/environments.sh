@@ -5,21 +5,14 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # Usage: install_main EXTRAS
 install_main() {
     [ -x .venv/bin/python ] || "${PYTHON:-python3}" -m venv .venv
-    # torch first and pinned: a CPU build of this version, where there is one, saves gigabytes of CUDA.
-    .venv/bin/python -m pip show --quiet torch 2>/dev/null || .venv/bin/python -m pip install --quiet torch==2.13.0
     .venv/bin/python -m pip install --quiet --editable ".[$1]"
 }
 
 # The one k2 wheel that we can name without knowing a torch build is for x86-64 Linux and Python 3.11.
 k2_python() {
     [ "$(uname -sm)" = "Linux x86_64" ] || return 1
-    for python in "${PYTHON:-python3}" python3.11; do
-        if "$python" -c 'import sys; sys.exit(sys.version_info[:2] != (3, 11))' 2>/dev/null; then
-            echo "$python"
-            return
-        fi
-    done
-    return 1
+    # pyenv hides every version that .python-version does not name.
+    PYENV_VERSION=3.11 python3.11 -c 'import sys; print(sys.executable)' 2>/dev/null
 }
 
 install_k2() {

@@ -58,7 +58,7 @@ def _sweep(
     totals, gains, moved = joint.sum(axis=0), np.empty(len(joint)), 0
     for word in words:
         first, stop, old = bounds[word], bounds[word + 1], own[word]
-        total = counts[first:stop].sum()
+        total = int(counts[first:stop].sum())
         totals[old] -= total
         for k in range(len(gains)):
             gains[k] = -gain(totals[k], total)

@@ -43,7 +43,7 @@ def run_kaldi(name: str, flags: argparse.Namespace) -> dict:
             "arpa": work / lm,
             "leaves": leaves,
             "gaussians": gaussians,
-            "evaluate": "tri,sat",
+            "evaluate": "sat",
             "out": work / "kaldi",
         }
         measure(
@@ -152,10 +152,8 @@ def main() -> None:
     for name, report in reports.items():
         results[name] = {"kaldi": kaldi_figures(name, report), "ours": run_ours(name, flags)}
         work = flags.out / name
-        results[name]["search"] = compare_searches(
-            flags.kaldi / "bin", work / "kaldi", report, work / "search"
-        )
-    save(flags.out / "speech.json", results)
+        results[name]["search"] = compare_searches(flags, work / "kaldi", work / "search")
+        save(flags.out / "speech.json", results)
     lines = [line for name, result in results.items() for line in rows(name, result)]
     print(table([("", "peer", "ours", "ratio"), *lines], numeric=True))
 

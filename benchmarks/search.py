@@ -1,5 +1,6 @@
 """Search alone: Kaldi, k2 and the native engine on Kaldi's own graph and likelihoods."""
 
+import argparse
 import json
 import re
 import shutil
@@ -8,21 +9,38 @@ import sys
 from pathlib import Path
 
 from benchmarks import kaldi_files
+from benchmarks.kaldi_steps import kaldi_step
 from benchmarks.measure import measure
 from bridge import Lattice
 from bridge.runtime.mapped import save_arrays
 
 SAME_COST = 0.02  # Kaldi prints costs of several thousand to seven digits
+# The graph and likelihoods of Kaldi's triphone system. Prints the number of its densities.
+EXPORT = """
+kaldi.make_graph("tri")
+kaldi.project("test", "tri")
+sizes = kaldi.info("gmm-info tri/final.mdl", ids="transition-ids", pdfs="pdfs")
+kaldi.write("tri/tids", [["all", *range(1, sizes["ids"] + 1)]])
+pdfs = kaldi.sh("ali-to-pdf tri/final.mdl ark:tri/tids ark,t:-").split()[1:]
+kaldi.write("tid2pdf.txt", enumerate(pdfs, 1))
+kaldi.sh("fstprint tri/HCLG.fst HCLG.txt; gmm-compute-likes tri/final.mdl ark:tri/test.ark ark:likes.ark")
+print(sizes["pdfs"])
+"""
+LATGEN = """
+kaldi.sh(f"latgen-faster-mapped {kaldi.LATGEN} tri/final.mdl tri/HCLG.fst ark:likes.ark ark:tri/lat.mapped")
+"""
 
 
-def compare_searches(programs: Path, folder: Path, kaldi: dict, work: Path) -> dict:
-    """`folder` and `kaldi` are the baseline's output and report."""
+def compare_searches(flags: argparse.Namespace, folder: Path, work: Path) -> dict:
+    """`folder` is the baseline's output."""
+    programs, densities = flags.kaldi / "bin", int(kaldi_step(flags, folder, EXPORT).output)
     # Converting the graph is not timed, just as building Kaldi's and k2's is not.
-    graph = kaldi_files.as_graph(*kaldi_files.read_hclg(folder), kaldi["tri"]["pdfs"])
+    graph = kaldi_files.as_graph(*kaldi_files.read_hclg(folder), densities)
     save_arrays(work / "graph", graph.arrays())
     shutil.rmtree(work / "lattices", ignore_errors=True)
     command = sys.executable, "-m", "benchmarks.search_native", folder, work / "graph", work / "lattices"
-    native = min(measure(*command).cpu for _ in range(2))  # Kaldi's is the fastest of five
+    measure(*command)  # compiles the kernels
+    native, latgen = measure(*command).cpu, kaldi_step(flags, folder, LATGEN).cpu
 
     ids = {word: int(id) for word, id in map(str.split, (folder / "words.txt").read_text().splitlines())}
     lattices = map(Lattice.load, sorted((work / "lattices").iterdir()))
@@ -39,7 +57,7 @@ def compare_searches(programs: Path, folder: Path, kaldi: dict, work: Path) -> d
 
     result = {
         "utterances": len(theirs),
-        "kaldi": {"cpu": kaldi["search_only"]["latgen-faster-mapped"]["cpu"], "oracle_wer": their_oracle},
+        "kaldi": {"cpu": latgen, "oracle_wer": their_oracle},
         "native": {"cpu": native, "oracle_wer": our_oracle, "best_paths": differences(ours)},
     }
     if (python := Path(".venv-k2/bin/python")).exists():

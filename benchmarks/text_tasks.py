@@ -4,11 +4,11 @@ The graphs need the models that `tools/bench librispeech` leaves.
 """
 
 import json
-import os
 import shutil
 from pathlib import Path
 
 from benchmarks import language_models, lexicon_fsts
+from benchmarks.kaldi_steps import kaldi_step
 from benchmarks.measure import make_parser, python, save
 from lexicons import make_lm
 
@@ -17,16 +17,7 @@ import bridge, sys
 graph = bridge.Recognizer(*sys.argv[1:3], lexicon=sys.argv[3]).space.graph
 print(len(graph), len(graph.arcs))
 """
-THEIR_GRAPH = """
-import os, pathlib, sys
-sys.dont_write_bytecode = True
-import kaldi_baseline as kaldi
-os.chdir(sys.argv[1])
-if len(sys.argv) > 2:
-    kaldi.make_lang(kaldi.read("../lexicon.txt"), pathlib.Path(sys.argv[2]))
-else:
-    kaldi.make_graph("sat")
-"""
+THEIR_LANG = 'kaldi.make_lang(kaldi.read("../lexicon.txt"), pathlib.Path(sys.argv[2]))'
 
 
 def graphs(flags, lms: dict[str, Path]) -> dict:
@@ -36,15 +27,14 @@ def graphs(flags, lms: dict[str, Path]) -> dict:
     shutil.copytree(
         work / "kaldi", kaldi, ignore=shutil.ignore_patterns("*.ark", "*.fsts", "lat*"), dirs_exist_ok=True
     )
-    env = {"PATH": f"{flags.kaldi}/bin:{os.environ['PATH']}", "PYTHONPATH": str(flags.shared / "peers")}
-    env |= {"PBRIDGE_CACHE": str(work / "cache"), "LC_ALL": "C"}
+    env = {"PBRIDGE_CACHE": str(work / "cache")}
     lexicon = flags.shared / "data/librispeech/lexicon.txt"
     for name, lm in lms.items():
         shutil.rmtree(work / "cache", ignore_errors=True)
         ours = python(OUR_GRAPH, work / "model", lm, lexicon, env=env)
         results[name] = {
-            "kaldi_lang": python(THEIR_GRAPH, kaldi, lm, env=env).figures(),
-            "kaldi": python(THEIR_GRAPH, kaldi, env=env).figures(),
+            "kaldi_lang": kaldi_step(flags, kaldi, THEIR_LANG, lm).figures(),
+            "kaldi": kaldi_step(flags, kaldi, 'kaldi.make_graph("sat")').figures(),
             "ours": ours.figures() | dict(zip(("nodes", "arcs"), map(int, ours.output.split()), strict=True)),
         }
     return results

@@ -56,6 +56,7 @@ def speak(text: str, voice: str, words_per_minute: int = 160, pitch: int = 50) -
         return 0
 
     callback, encoded = _Callback(collect), text.encode()
+    library.espeak_ng_SetRandSeed(ctypes.c_long(1))  # or breath noise differs from run to run
     library.espeak_SetSynthCallback(callback)
     library.espeak_SetParameter(_RATE, words_per_minute, 0)
     library.espeak_SetParameter(_PITCH, pitch, 0)

@@ -70,7 +70,8 @@ def test_the_commands_detect_draw_and_rescore(folder, model, spoken, pbridge, tm
         times = [point.time for point in textgrid.openTextgrid(str(path), False).getTier("peaks").entries]
         spans = [phone for phone in alignment.phones if phone.label[-1].isdigit()]
         peaks, vowels = peaks + len(times), vowels + len(spans)
-        inside += sum(any(x.start <= time <= x.end for x in spans) for time in times)
+        # The vowels' edges are automatic, so they get the 20 ms that landmarks are scored with.
+        inside += sum(any(x.start - 0.02 <= time <= x.end + 0.02 for x in spans) for time in times)
     assert inside > max(0.9 * peaks, 0.4 * vowels)
     audio = alignment.utterance.recording.audio.source
     assert pbridge("show", audio, "--landmarks", folder, "-o", tmp_path / "a.png")[0] == 0

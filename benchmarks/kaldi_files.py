@@ -1,4 +1,4 @@
-"""The graph and likelihoods that the Kaldi baseline leaves, in this project's terms."""
+"""The graph and likelihoods of the Kaldi baseline, in this project's terms."""
 
 from pathlib import Path
 
@@ -13,7 +13,8 @@ BEAM, LATTICE_BEAM, MAX_ACTIVE, MIN_ACTIVE, LM_WEIGHT = 13.0, 6.0, 7000, 200, 1 
 
 def read_hclg(folder: Path) -> tuple[np.ndarray, np.ndarray]:
     """Arcs as rows of (source, destination, density or NONE, word, cost), and finals as (state, cost)."""
-    pdfs = np.append(NONE, np.loadtxt(folder / "tid2pdf.txt", int)[:, 1])
+    _, *by_transition_id = (folder / "pdfs.txt").read_text().split()
+    pdfs = np.array([NONE, *map(int, by_transition_id)])
     arcs, finals = [], []
     with (folder / "HCLG.txt").open() as lines:
         for fields in map(str.split, lines):

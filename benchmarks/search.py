@@ -20,9 +20,7 @@ EXPORT = """
 kaldi.make_graph("tri")
 kaldi.project("test", "tri")
 sizes = kaldi.info("gmm-info tri/final.mdl", ids="transition-ids", pdfs="pdfs")
-kaldi.write("tri/tids", [["all", *range(1, sizes["ids"] + 1)]])
-pdfs = kaldi.sh("ali-to-pdf tri/final.mdl ark:tri/tids ark,t:-").split()[1:]
-kaldi.write("tid2pdf.txt", enumerate(pdfs, 1))
+kaldi.sh(f"echo every $(seq {sizes['ids']}) | ali-to-pdf tri/final.mdl ark:- ark,t:pdfs.txt")
 kaldi.sh("fstprint tri/HCLG.fst HCLG.txt; gmm-compute-likes tri/final.mdl ark:tri/test.ark ark:likes.ark")
 print(sizes["pdfs"])
 """

@@ -15,6 +15,7 @@ from bridge.runtime.failures import Failure, UtteranceError
 from lexicons import InputError, Lexicon
 from lexicons.arrays import Floats
 from lexicons.lookup import tokenize
+from lexicons.prosody import WordProsody
 from lexicons.text import AnyPath, listed
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ class Utterance:
     text: str | None = None
     why_no_text: str = "it has no transcript"
     channel: int = 0
+    prosody: tuple[WordProsody, ...] | None = None  # one for each token of the text
 
     @classmethod
     def from_file(cls, path: AnyPath, text: str | None = None, speaker: str | None = None) -> "Utterance":

@@ -73,18 +73,28 @@ def extract(
         if computed := [result for result in own if not isinstance(result, Failure)]:
             utterances, features = zip(*computed, strict=True)
             by_stream = zip(sources, zip(*features, strict=True), strict=True)
-            streams = [
-                _normalized(np.concatenate(parts), source.normalization) for source, parts in by_stream
-            ]
+            streams = [_normalized(parts, source.normalization) for source, parts in by_stream]
             speeches.append(
                 Speech(list(utterances), offsets_of([len(first) for first, *_ in features]), streams)
             )
     return speeches, failures
 
 
-def _normalized(frames: Floats, normalization: Normalization) -> Floats:
-    if normalization != "none":
-        frames -= frames.mean(axis=0, dtype=float).astype(np.float32)
+def _normalized(parts: Sequence[Floats], normalization: Normalization) -> Floats:
+    """A feature that is constant through an utterance, as F0 is where nothing is voiced, was not measured.
+
+    It is left out of the speaker's statistics, and takes their mean.
+    """
+    frames = np.concatenate(parts)
+    if normalization == "none":
+        return frames
+    measured = np.array([(part != part[0]).any(axis=0) | (len(part) == 1) for part in parts])
+    lengths = np.array([len(part) for part in parts])
+    counts, mask = np.maximum(lengths @ measured, 1), measured.repeat(lengths, axis=0)
+    frames *= mask
+    frames -= (frames.sum(axis=0, dtype=float) / counts).astype(np.float32)
+    frames *= mask
     if normalization == "variance":
-        frames /= np.maximum(frames.std(axis=0, dtype=float), 1e-3).astype(np.float32)
+        deviations = np.sqrt(np.square(frames).sum(axis=0, dtype=float) / counts)
+        frames /= np.maximum(deviations, 1e-3).astype(np.float32)
     return frames

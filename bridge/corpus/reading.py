@@ -9,8 +9,10 @@ from typing import Any
 from bridge.corpus.audio import AUDIO_SUFFIXES
 from bridge.corpus.folder import read_folder
 from bridge.corpus.kaldi import read_kaldi
+from bridge.corpus.labelling import with_labels
 from bridge.corpus.utterance import Corpus, Utterance
 from lexicons import InputError
+from lexicons.text import AnyPath
 
 # A path, a Corpus, one or many Utterances, a Lhotse cut, or a CutSet or other set of Lhotse's.
 CorpusLike = Any
@@ -19,11 +21,17 @@ _MANIFEST = re.compile(r".*\.jsonl?(\.gz)?", re.IGNORECASE)
 _MANIFEST_KIND = re.compile("cuts|recordings|supervisions")
 
 
-def read_corpus(source: CorpusLike, *, allow_commands: bool = False) -> Corpus:
+def read_corpus(source: CorpusLike, *, labels: AnyPath | None = None, allow_commands: bool = False) -> Corpus:
     """Open Lhotse manifests, a Kaldi data directory, a folder of audio, or one audio file.
 
+    `labels` gives prosodic labels, in place of any that the corpus has for the same utterances.
     Files may name commands and URLs as audio. Those utterances fail unless `allow_commands` is set.
     """
+    corpus = _opened(source, allow_commands)
+    return corpus if labels is None else with_labels(corpus, labels)
+
+
+def _opened(source: CorpusLike, allow_commands: bool) -> Corpus:
     if isinstance(source, Corpus):
         return source
     if isinstance(source, str | os.PathLike):

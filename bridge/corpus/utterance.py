@@ -1,9 +1,9 @@
 """The unit of work, and the list of them that every form of corpus becomes."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, repeat, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,10 +12,10 @@ import soxr
 
 from bridge.corpus.audio import Audio, Samples, SoundFile
 from bridge.runtime.failures import Failure, UtteranceError
-from lexicons import InputError, Lexicon
+from lexicons import InputError, Lexicon, Word
 from lexicons.arrays import Floats
-from lexicons.lookup import tokenize
-from lexicons.prosody import WordProsody
+from lexicons.lookup import comparable, tokenize
+from lexicons.prosody import UNLABELLED, LabelledWord, Span, WordProsody
 from lexicons.text import AnyPath, listed
 
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ class Utterance:
     why_no_text: str = "it has no transcript"
     channel: int = 0
     prosody: tuple[WordProsody, ...] | None = None  # one for each token of the text
+    word_times: tuple[Span, ...] | None = None  # likewise, where a label file gave them
 
     @classmethod
     def from_file(cls, path: AnyPath, text: str | None = None, speaker: str | None = None) -> "Utterance":
@@ -101,6 +102,34 @@ class Utterance:
         if unknown := [token for token in dict.fromkeys(tokens) if token not in lexicon]:
             raise UtteranceError(f"not in the lexicon: {listed(unknown)}")
         return tokens
+
+    def labelled(self, words: Sequence[LabelledWord]) -> "Utterance":
+        """With the labels and times of these words, which must be its own unless it has no transcript."""
+        text = " ".join(word.word for word in words) if self.text is None else self.text
+        for number, (token, word) in enumerate(zip_longest(tokenize(text), words), 1):
+            if not (token and word and _bare(token) == _bare(word.word)):
+                has = f"has {word.word!r}" if word else "ends"
+                own = f"word {number} of the transcript is {token!r}" if token else "the transcript has ended"
+                raise UtteranceError(f"{(word or words[-1]).place} {has} where {own}")
+        prosody, spans = tuple(word.prosody for word in words), tuple(w.span for w in words if w.span)
+        return replace(
+            self,
+            text=text,
+            prosody=prosody if set(prosody) - {UNLABELLED} else self.prosody,
+            word_times=spans if spans and len(spans) == len(words) else self.word_times,
+        )
+
+    def labelled_words(self) -> list[LabelledWord]:
+        """The transcript's tokens, with whatever labels and times they have."""
+        tokens = tokenize(self.text or "")
+        return list(
+            map(LabelledWord, tokens, self.prosody or repeat(UNLABELLED), self.word_times or repeat(None))
+        )
+
+
+def _bare(token: str) -> str:
+    """Without case, tags, punctuation or single quotes, in which label files and transcripts may differ."""
+    return comparable(Word.parse(comparable(token)).plain.strip("'")).strip("'")
 
 
 def identifier(name: str) -> str:

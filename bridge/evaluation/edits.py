@@ -10,11 +10,22 @@ import numpy as np
 SUBSTITUTION_COST, GAP_COST = 4, 3
 _PAIR, _INSERT, _DELETE = range(3)  # in order of preference
 
+Pair = tuple[int | None, int | None]  # places in the reference and the hypothesis; None is a gap
+
 
 def count_edits(reference: Sequence[str], hypothesis: Sequence[str]) -> tuple[int, int, int]:
     """Substitutions, deletions and insertions."""
     if reference == hypothesis:
         return 0, 0, 0
+    pairs = aligned_pairs(reference, hypothesis)
+    substitutions = sum(reference[i] != hypothesis[j] for i, j in pairs if i is not None and j is not None)
+    return substitutions, len(pairs) - len(hypothesis), len(pairs) - len(reference)
+
+
+def aligned_pairs(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Pair]:
+    """Every word of both strings, in order."""
+    if reference == hypothesis:
+        return [(at, at) for at in range(len(reference))]
     numbers = {word: number for number, word in enumerate(hypothesis)}
     said = np.array([numbers[word] for word in hypothesis], int)
     moves = np.full((len(reference) + 1, len(said) + 1), _DELETE, np.uint8)
@@ -28,9 +39,9 @@ def count_edits(reference: Sequence[str], hypothesis: Sequence[str]) -> tuple[in
         costs = np.minimum.accumulate(costs)
         row[costs[1:] == costs[:-1]] = _INSERT
         row[costs[1:] == paired] = _PAIR
-    i, j, counts = len(reference), len(said), [0, 0, 0]
+    i, j, pairs = len(reference), len(said), []
     while i or j:
         move = int(moves[i, j])
-        counts[move] += move != _PAIR or reference[i - 1] != hypothesis[j - 1]
         i, j = i - (move != _INSERT), j - (move != _DELETE)
-    return counts[_PAIR], counts[_DELETE], counts[_INSERT]
+        pairs.append((None if move == _INSERT else i, None if move == _DELETE else j))
+    return pairs[::-1]

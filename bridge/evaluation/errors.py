@@ -1,19 +1,15 @@
 """Word error rates, counted as sclite counts them, with bootstrap intervals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from bridge.evaluation.bootstrap import percent_interval, resampled
 from bridge.evaluation.edits import count_edits
 from bridge.evaluation.transcripts import TranscriptsLike, read_transcripts
 from lexicons import InputError
-from lexicons.arrays import Ints
 from lexicons.lookup import comparable, tokenize
 from lexicons.text import listed
-
-_RESAMPLES = 2000
 
 
 @dataclass(frozen=True)
@@ -97,7 +93,7 @@ def score(
     if not total.words:
         raise InputError("the reference has no words")
     missing = sorted(references.texts.keys() - hypotheses.keys())
-    interval = _interval(*_resampled([(u.errors, u.words) for u in utterances.values()]))
+    interval = percent_interval(*resampled([(u.errors, u.words) for u in utterances.values()]))
     return Score(total, interval, speakers, utterances, missing)
 
 
@@ -113,18 +109,8 @@ def compare(baseline: Score, system: Score) -> Comparison:
     if baseline.utterances.keys() != system.utterances.keys():
         raise InputError("two scores can be compared only on the same reference")
     rows = [(own.errors, system.utterances[id].errors, own.words) for id, own in baseline.utterances.items()]
-    before, after, words = _resampled(rows)
+    before, after, words = resampled(rows)
     reduction = 100 * (baseline.total.errors - system.total.errors) / max(baseline.total.errors, 1)
-    return Comparison(reduction, _interval(before - after, before), _interval(after - before, words))
-
-
-def _resampled(rows: Sequence[tuple[int, ...]]) -> Ints:
-    """For each count that an utterance has, its total in each resample."""
-    # Utterances with the same counts are interchangeable, so a resample is one multinomial draw.
-    kinds, counts = np.unique(rows, axis=0, return_counts=True)
-    return (np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), _RESAMPLES) @ kinds).T
-
-
-def _interval(parts: Ints, wholes: Ints) -> tuple[float, float]:
-    low, high = np.percentile(100 * parts / np.maximum(wholes, 1), [2.5, 97.5])
-    return float(low), float(high)
+    return Comparison(
+        reduction, percent_interval(before - after, before), percent_interval(after - before, words)
+    )

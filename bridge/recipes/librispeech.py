@@ -3,9 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from bridge.corpus.labelling import attach
+from bridge.corpus.prosody_tables import PROSODY_FILE
 from bridge.corpus.utterance import Corpus, Utterance
 from bridge.recipes.recipe import fetch
 from lexicons import InputError
+from lexicons.label_tables import read_label_table
 from lexicons.text import numbered_lines
 
 _OPENSLR = "https://www.openslr.org/resources"
@@ -21,7 +24,10 @@ class LibriSpeech(NamedTuple):
 
 
 def librispeech(root: Path, downloads: Path) -> LibriSpeech:
-    """From the makers' `test-clean` folder, or one that is already split. What it lacks is fetched."""
+    """From the makers' `test-clean` folder, or one that is already split. What it lacks is fetched.
+
+    A `prosody.tsv` in the folder labels the utterances.
+    """
     root = fetch(f"{_OPENSLR}/12/test-clean.tar.gz", root)
     parts: dict[str, list[Utterance]] = {"train": [], "dev": [], "test": []}
     for transcript in (root / "test-clean" if (root / "test-clean").exists() else root).rglob("*.trans.txt"):
@@ -38,4 +44,6 @@ def librispeech(root: Path, downloads: Path) -> LibriSpeech:
         lexicon = fetch(f"{_OPENSLR}/11/librispeech-lexicon.txt", downloads / "lexicon.txt")
     if not lm.exists():
         lm = fetch(f"{_OPENSLR}/11/3-gram.pruned.3e-7.arpa.gz", downloads / "3-gram.pruned.3e-7.arpa.gz")
-    return LibriSpeech(Corpus(parts["train"]), Corpus(parts["dev"]), Corpus(parts["test"]), lexicon, lm)
+    labels = read_label_table(root / PROSODY_FILE) if (root / PROSODY_FILE).exists() else {}
+    train, dev, test = (attach(Corpus(utterances), labels) for utterances in parts.values())
+    return LibriSpeech(train, dev, test, lexicon, lm)

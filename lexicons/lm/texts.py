@@ -1,13 +1,14 @@
 """Text for language models: sentences of plain or prosodically tagged words."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
 from os import PathLike
 
 from lexicons.entries import BREAK, YES, Word
 from lexicons.errors import InputError
+from lexicons.label_tables import is_label_table, read_label_table
 from lexicons.lookup import SENTENCE_MARKS, comparable
 from lexicons.memory import collector_paused
+from lexicons.prosody import STRONG
 from lexicons.text import AnyPath, numbered_lines
 
 Sentences = Sequence[Sequence[str]]
@@ -15,8 +16,6 @@ TextLike = AnyPath | Iterable[str] | Iterable[Sequence[str]]
 
 JOINER = "+"  # between the words of a composite token
 PROSODIC_TAGS = ("initial", "final", "prominent")
-_HELSINKI_HEADING = "<file>"
-_LEVELS = ("0", "1", "2")
 
 
 @collector_paused()
@@ -48,11 +47,8 @@ def read_labelled(text: TextLike) -> list[list[str]]:
     The source is a table of prominence and boundary levels, or text that marks a phrase's last word
     as `own4` or `own[final=yes]`, and an accented one as `own[prominent=yes]`.
     """
-    if isinstance(text, str | PathLike):
-        rows = [(number, line.split()) for number, line in numbered_lines(text)]
-        heading = [field.lower() for field in rows[0][1]] if rows else [""]
-        if heading[0] == _HELSINKI_HEADING or {"word", "prominence", "boundary"} <= set(heading):
-            return [_phrased(words) for words in _table_sentences(text, rows)]
+    if isinstance(text, str | PathLike) and is_label_table(text):
+        return [_phrased(words) for words in _table_sentences(text)]
     sentences = [
         [_marked(token) for token in words if token.upper() != "BRK"] for words in read_sentences(text)
     ]
@@ -96,32 +92,17 @@ def _phrased(words: list[Word]) -> list[str]:
     ]
 
 
-def _table_sentences(path: AnyPath, rows: list[tuple[int, list[str]]]) -> Iterator[list[Word]]:
+def _table_sentences(path: AnyPath) -> Iterator[list[Word]]:
     """Any prominence counts as an accent, and the strongest boundary as a phrase's end.
 
     A sentence with an unlabelled word is left out.
     """
-    heading = [field.lower() for field in rows[0][1]]
-    helsinki = heading[0] == _HELSINKI_HEADING
-    if not helsinki and "utterance" not in heading:
-        raise InputError.at(path, rows[0][0], "the table has no column `utterance`")
-    names = ("utterance", "word", "prominence", "boundary")
-    columns = list(range(4)) if helsinki else [heading.index(name) for name in names]
-    records, sentence = [], ""
-    for number, fields in rows[not helsinki :]:
-        if fields[0] == _HELSINKI_HEADING:
-            sentence = str(number)
-            continue
-        fields = [sentence, *fields] if helsinki else fields
-        if len(fields) <= max(columns) or any(fields[n] not in (*_LEVELS, "NA") for n in columns[2:]):
-            raise InputError.at(path, number, "expected a word, then levels that are 0, 1, 2 or NA")
-        records.append([fields[n] for n in columns])
-    for _, group in groupby(records, key=lambda record: record[0]):
-        labelled = [(word, *levels) for _, token, *levels in group if (word := comparable(token).strip("'"))]
-        if labelled and all("NA" not in record[1:] for record in labelled):
+    for rows in read_label_table(path).values():
+        labelled = [(word, row.prosody) for row in rows if (word := comparable(row.word).strip("'"))]
+        if labelled and all(None not in prosody for _, prosody in labelled):
             yield [
                 Word(word).tagged(
-                    **{k: YES for k, on in (("prominent", accent != "0"), ("final", end == "2")) if on}
+                    **{k: YES for k, on in (("prominent", accent), ("final", end == STRONG)) if on}
                 )
-                for word, accent, end in labelled
+                for word, (end, accent) in labelled
             ]

@@ -36,15 +36,20 @@ def parse_marks(sentences: Iterable[Sequence[str]]) -> list[list[Word]]:
     def suffixed(words: list[Word], at: int) -> bool:
         return words[at].plain.endswith(BREAK) and words[at].plain != BREAK
 
-    if before and all(suffixed(*place) for place in before):
-        edge, places = "final", before
-    else:
-        edge, places = "initial", after + [(words, 0) for words in parsed if words and suffixed(words, 0)]
-        if not (before or after) or not all(suffixed(*place) for place in after):
-            return parsed
-    for words, at in places:
+    firsts = [(words, 0) for words in parsed if words]
+    readings = {"final": before if all(suffixed(*place) for place in before) else []}
+    if (before or after) and all(suffixed(*place) for place in after or firsts):
+        readings["initial"] = after + [place for place in firsts if suffixed(*place)]
+    # Phrases of one word fit both readings, so the one that explains more suffixes is taken.
+    edge = max(readings, key=lambda name: len(readings[name]))
+    for words, at in readings[edge]:
         words[at] = words[at]._replace(plain=words[at].plain[:-1]).tagged(**{edge: BREAK})
     return parsed
+
+
+def plain_words(sentences: Iterable[Sequence[str]]) -> list[list[str]]:
+    """Without tags and `BRK`."""
+    return [[word.plain for word in words if word.plain != BREAK_WORD] for words in parse_marks(sentences)]
 
 
 def marked_edge(sentences: _Sentences) -> Edge | None:

@@ -1,1 +1,1 @@
-"""Corpora in: folders, Kaldi data directories and Lhotse manifests. Label files out."""
+"""Corpora in: folders, Kaldi data directories and Lhotse manifests. Label files in and out."""

@@ -12,7 +12,20 @@ import soundfile
 from bridge.runtime.failures import UtteranceError
 from lexicons.arrays import Floats
 
-AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".sph", ".caf", ".w64"}
+AUDIO_SUFFIXES = {
+    ".wav",
+    ".flac",
+    ".ogg",
+    ".opus",
+    ".mp3",
+    ".aif",
+    ".aiff",
+    ".au",
+    ".sph",
+    ".spn",
+    ".caf",
+    ".w64",
+}
 COMMANDS_REFUSED = "its audio comes from a command or a URL; pass --allow-commands if you trust this corpus"
 
 

@@ -1,42 +1,43 @@
 """A folder of audio with transcripts beside it, and a subfolder per speaker or none."""
 
 import logging
-import os
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from bridge.corpus.audio import AUDIO_SUFFIXES, SoundFile
-from bridge.corpus.textgrids import Passage, read_passages
+from bridge.corpus.labelling import with_passages
+from bridge.corpus.sidecars import TEXTGRID, Sidecars, by_stem, read_sidecars, transcript_of, visible_files
+from bridge.corpus.textgrids import read_passages
+from bridge.corpus.tiers import Passage
 from bridge.corpus.utterance import Corpus, CorpusBuilder, Recording, Utterance, identifier
 from bridge.runtime.failures import UtteranceError
 from lexicons import InputError
-from lexicons.text import listed, read_text
+from lexicons.text import listed
 
 logger = logging.getLogger(__name__)
 
-_TRANSCRIPT_SUFFIXES = (".lab", ".txt", ".textgrid")  # in order of preference
 _NOT_TRANSCRIPTS = {"lexicon", "readme", "license", "licence"}
 
 
 def read_folder(root: Path) -> Corpus:
     """`root` may also be one audio file."""
     if root.is_file():
-        root, files = root.parent, [p for p in root.parent.iterdir() if p.stem == root.stem]
-    else:
-        files = _files(root)
+        return read_files(root.parent, [path for path in root.parent.iterdir() if path.stem == root.stem])
+    return read_files(root, visible_files(root))
+
+
+def read_files(root: Path, files: Sequence[Path]) -> Corpus:
+    """The audio among some of the files below a folder."""
     sounds = sorted(path for path in files if path.suffix.lower() in AUDIO_SUFFIXES)
-    transcripts = {
-        path.with_suffix(""): path
-        for suffix in reversed(_TRANSCRIPT_SUFFIXES)
-        for path in files
-        if path.suffix.lower() == suffix
-    }
-    heard = Counter(path.with_suffix("") for path in sounds)
-    orphans = [
-        p for stem, p in transcripts.items() if stem not in heard and p.stem.lower() not in _NOT_TRANSCRIPTS
-    ]
-    if sounds and orphans:
-        logger.warning("No audio for %s", listed(sorted(str(path) for path in orphans)))
+    sidecars, heard = by_stem(files), Counter(path.with_suffix("") for path in sounds)
+    unheard = (
+        own
+        for stem, own in sidecars.items()
+        if stem not in heard and stem.name.lower() not in _NOT_TRANSCRIPTS
+    )
+    if sounds and (orphans := [str(path) for path in map(transcript_of, unheard) if path]):
+        logger.warning("No audio for %s", listed(sorted(orphans)))
 
     names = Counter(identifier(path.stem) for path in sounds)
     corpus = CorpusBuilder()
@@ -46,7 +47,12 @@ def read_folder(root: Path) -> Corpus:
         name = identifier(sound.stem if len(names) == len(sounds) else "/".join(path))
         # Without subfolders nothing says that two files share a speaker.
         speaker = identifier(folders[0]) if folders else name
-        passages, problem = _passages(transcripts.get(sound.with_suffix("")), sound)
+        beside = sidecars[sound.with_suffix("")]
+        try:
+            passages, problem = _passages(beside, sound)
+        except UtteranceError as error:
+            corpus.fail(name, error, None)
+            continue
         ids = [name] if len(passages) == 1 else [f"{name}-{n:04d}" for n in range(len(passages))]
         try:
             recording = Recording(name, SoundFile.open(sound), path)
@@ -54,32 +60,38 @@ def read_folder(root: Path) -> Corpus:
             for id, passage in zip(ids, passages, strict=True):
                 corpus.fail(id, error, passage.text)
             continue
-        for id, (text, tier, start, end) in zip(ids, passages, strict=True):
+        for id, (text, tier, start, end, words) in zip(ids, passages, strict=True):
             who = speaker if tier is None else f"{speaker}-{identifier(tier)}"
             duration = (recording.audio.duration if end is None else end) - start
-            corpus.add(Utterance(id, who, recording, start, duration, text, problem))
+            utterance = Utterance(id, who, recording, start, duration, text, problem)
+            try:
+                corpus.add(utterance.labelled(words) if words else _with_textgrid(utterance, beside))
+            except UtteranceError as error:
+                corpus.fail(id, error, text)
     return corpus.build()
 
 
-def _files(root: Path) -> list[Path]:
-    """Every visible file below the root. Links are followed, but not round a loop."""
-    files = []
-    for folder, subfolders, names in os.walk(root, followlinks=True):
-        above = {path.resolve() for path in (Path(folder), *Path(folder).parents)}
-        subfolders[:] = [n for n in subfolders if n[0] != "." and Path(folder, n).resolve() not in above]
-        files += [Path(folder, name) for name in names if name[0] != "."]
-    return files
-
-
-def _passages(transcript: Path | None, sound: Path) -> tuple[list[Passage], str]:
-    """What a transcript holds, and the reason if that is nothing."""
-    if transcript is None:
-        return [Passage(None)], f"no .txt, .lab or .TextGrid transcript beside {sound}"
+def _passages(files: Sidecars, sound: Path) -> tuple[list[Passage], str]:
+    """What the files hold, and the reason if that is nothing. Labels that are wrong are an error."""
     try:
-        if transcript.suffix.lower() == ".textgrid":
-            passages = read_passages(transcript)
-        else:
-            passages = [Passage(text)] if (text := " ".join(read_text(transcript).split())) else []
+        passages = read_sidecars(files)
+    except UtteranceError:
+        raise
     except InputError as error:
         return [Passage(None)], str(error)
-    return passages or [Passage(None)], f"{transcript} is empty"
+    transcript = transcript_of(files)
+    problem = (
+        f"{transcript} is empty" if transcript else f"no .txt, .lab or .TextGrid transcript beside {sound}"
+    )
+    return passages or [Passage(None)], problem
+
+
+def _with_textgrid(utterance: Utterance, files: Sidecars) -> Utterance:
+    """A plain transcript takes any prosodic labels from the TextGrid beside it."""
+    if TEXTGRID not in files or transcript_of(files) == files[TEXTGRID]:
+        return utterance
+    try:
+        passages = [passage for passage in read_passages(files[TEXTGRID]) if passage.has_labels]
+    except InputError as error:
+        raise UtteranceError(str(error)) from None
+    return with_passages(utterance, passages) or utterance

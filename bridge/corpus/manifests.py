@@ -12,8 +12,11 @@ from lhotse.audio.utils import AudioLoadingError, DurationMismatchError
 from lhotse.cut import Cut
 from lhotse.cut.data import DataCut
 from lhotse.serialization import deserialize_item
+from lhotse.supervision import AlignmentItem
 
 from bridge.corpus.audio import COMMANDS_REFUSED, Audio, Samples, SoundFile
+from bridge.corpus.labels import supervision
+from bridge.corpus.supervisions import aligned_words, alignment_tiers
 from bridge.corpus.utterance import Corpus, CorpusBuilder, Recording, Utterance, identifier
 from bridge.runtime.failures import UtteranceError
 from lexicons import InputError
@@ -77,12 +80,21 @@ def from_manifests(items: Iterable[Any], refused: Iterable[Any] = ()) -> Corpus:
             channels = np.atleast_1d(segment.channel).tolist()
             recording = Recording(identifier(manifest.id), LhotseAudio(manifest, channels))
             speaker = identifier(str(segment.speaker or manifest.id))
-            corpus.add(
-                Utterance(
-                    name, speaker, recording, start, segment.duration, segment.text, channel=channels[0]
-                )
+            utterance = Utterance(
+                name, speaker, recording, start, segment.duration, segment.text, channel=channels[0]
             )
+            try:
+                corpus.add(_labelled(utterance, segment.alignment, is_mixed=isinstance(manifest, Cut)))
+            except UtteranceError as error:
+                corpus.fail(name, error, segment.text)
     return corpus.build()
+
+
+def _labelled(utterance: Utterance, alignment: Any, is_mixed: bool) -> Utterance:
+    if not alignment or not (words := aligned_words(utterance.text, alignment, "its alignment")):
+        return utterance
+    # Lhotse leaves an alignment where it was when it moves a supervision into a mix.
+    return utterance.labelled([word._replace(span=None) for word in words] if is_mixed else words)
 
 
 def to_cuts(corpus: Corpus) -> Any:
@@ -90,6 +102,8 @@ def to_cuts(corpus: Corpus) -> Any:
     for utterance in corpus:
         recording, channels = _lhotse_recording(utterance.recording.id, utterance.recording.audio)
         channel = channels[0] if len(channels) == 1 else channels
+        tiers = supervision(utterance, alignment_tiers(utterance))["alignment"]
+        alignment = {name: [AlignmentItem(*item) for item in items] for name, items in tiers.items()}
         segment = lhotse.SupervisionSegment(
             utterance.id,
             recording.id,
@@ -98,6 +112,7 @@ def to_cuts(corpus: Corpus) -> Any:
             channel,
             utterance.text,
             speaker=utterance.speaker,
+            alignment=alignment or None,
         )
         kind = lhotse.MonoCut if len(channels) == 1 else lhotse.MultiCut
         cuts.append(

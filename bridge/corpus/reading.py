@@ -10,6 +10,8 @@ from bridge.corpus.audio import AUDIO_SUFFIXES
 from bridge.corpus.folder import read_folder
 from bridge.corpus.kaldi import read_kaldi
 from bridge.corpus.labelling import with_labels
+from bridge.corpus.prosody_tables import PROSODY_FILE
+from bridge.corpus.sidecars import visible_files
 from bridge.corpus.utterance import Corpus, Utterance
 from lexicons import InputError
 from lexicons.text import AnyPath
@@ -24,7 +26,8 @@ _MANIFEST_KIND = re.compile("cuts|recordings|supervisions")
 def read_corpus(source: CorpusLike, *, labels: AnyPath | None = None, allow_commands: bool = False) -> Corpus:
     """Open Lhotse manifests, a Kaldi data directory, a folder of audio, or one audio file.
 
-    `labels` gives prosodic labels, in place of any that the corpus has for the same utterances.
+    `labels` is a table, an MLF, Lhotse supervisions or a folder of label files. Its prosodic labels and
+    word times replace any that the corpus has for the same utterances.
     Files may name commands and URLs as audio. Those utterances fail unless `allow_commands` is set.
     """
     corpus = _opened(source, allow_commands)
@@ -51,6 +54,16 @@ def _opened(source: CorpusLike, allow_commands: bool) -> Corpus:
 
 def is_corpus(path: Path) -> bool:
     return path.is_dir() or bool(_MANIFEST.fullmatch(path.name))
+
+
+def is_labels_alone(path: Path) -> bool:
+    """Whether labels are to be read from there without a corpus."""
+    if not path.is_dir():
+        return not is_corpus(path) or "supervisions" in path.name
+    if (path / PROSODY_FILE).is_file():
+        return True
+    sounds = (file for file in visible_files(path) if file.suffix.lower() in AUDIO_SUFFIXES)
+    return not ((path / "wav.scp").exists() or _manifests(path) or any(sounds))
 
 
 def has_audio(source: object) -> bool:

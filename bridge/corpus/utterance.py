@@ -1,7 +1,7 @@
 """The unit of work, and the list of them that every form of corpus becomes."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, repeat, zip_longest
 from pathlib import Path
@@ -163,6 +163,13 @@ class Corpus:
     @property
     def duration(self) -> float:
         return sum(utterance.duration for utterance in self)
+
+    def subset(self, ids: Container[str]) -> "Corpus":
+        return Corpus(
+            (utterance for utterance in self if utterance.id in ids),
+            (failure for failure in self.failures if failure.utterance in ids),
+            {id: text for id, text in self.transcripts.items() if id in ids},
+        )
 
     def token_counts(self) -> Counter[str]:
         return Counter(token for _, text in sorted(self.transcripts.items()) for token in tokenize(text))

@@ -9,6 +9,7 @@ from bridge.evaluation.edits import count_edits
 from bridge.evaluation.transcripts import TranscriptsLike, read_transcripts
 from lexicons import InputError
 from lexicons.lookup import comparable, tokenize
+from lexicons.marks import without_suffix
 from lexicons.text import listed
 
 
@@ -74,11 +75,16 @@ class Score:
 def score(
     reference: TranscriptsLike, hypothesis: TranscriptsLike, *, same: Mapping[str, str] | None = None
 ) -> Score:
-    """Compare transcripts, ignoring case and punctuation. `same` maps words to others that they count as."""
+    """Compare transcripts, ignoring case, punctuation and prosodic marks.
+
+    `same` maps words to others that they count as.
+    """
     references, hypotheses = read_transcripts(reference), read_transcripts(hypothesis).texts
     if strangers := sorted(hypotheses.keys() - references.texts.keys()):
         raise InputError(f"these utterances have a hypothesis but no reference: {listed(strangers)}")
     merged = {comparable(word): comparable(other) for word, other in (same or {}).items()}
+    for marked, plain in _suffixed(references.texts, hypotheses).items():
+        merged.setdefault(marked, merged.get(plain, plain))
 
     def words(text: str) -> list[str]:
         return [merged.get(word, word) for word in map(comparable, tokenize(text))]
@@ -95,6 +101,17 @@ def score(
     missing = sorted(references.texts.keys() - hypotheses.keys())
     interval = percent_interval(*resampled([(u.errors, u.words) for u in utterances.values()]))
     return Score(total, interval, speakers, utterances, missing)
+
+
+def _suffixed(*sides: Mapping[str, str]) -> dict[str, str]:
+    """Where no `BRK` has settled it, `own4` is `own` if the other side has `own` and never `own4`."""
+    first, second = ({*map(comparable, set(" ".join(texts.values()).split()))} for texts in sides)
+    return {
+        word: without_suffix(word)
+        for own, other in ((first, second), (second, first))
+        for word in own - other
+        if without_suffix(word) in other
+    }
 
 
 class Comparison(NamedTuple):

@@ -7,19 +7,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bridge.corpus.labelling import read_labels
-from bridge.corpus.prosody_tables import PROSODY_FILE
-from bridge.corpus.reading import is_corpus, read_corpus
+from bridge.corpus.reading import is_labels_alone, read_corpus
 from bridge.evaluation.bootstrap import percent_interval, resampled
 from bridge.evaluation.edits import Pair, aligned_pairs, count_edits
 from bridge.evaluation.errors import Errors
+from bridge.runtime.failures import Failure
 from lexicons import InputError, Word
-from lexicons.entries import BREAK
 from lexicons.lookup import comparable, tokenize
 from lexicons.marks import is_marked, marked_edge, marked_prosody
 from lexicons.prosody import STRONG, WEAK, LabelledWord, Labels
-from lexicons.schemes.boundaries import BREAK_WORD, Edge, mark_boundaries
+from lexicons.schemes.boundaries import BREAK_WORD, Edge, break_indices, mark_boundaries
 
-# A labelled corpus; a table, or a folder with `prosody.tsv`; or each utterance's tagged words by its id.
+# A labelled corpus; label files as `read_corpus` takes them; or tagged words by utterance id.
 LabelsLike = Any
 
 _RATES = ("accuracy", "precision", "recall", "f1", "error_rate")
@@ -101,6 +100,7 @@ class ProsodyScore:
     breaks: BreakStrings | None
     utterances: int  # that have any reference label
     missing: list[str]  # those with no hypothesis, whose words count as deleted
+    failures: list[Failure]  # of a reference corpus, which have no labels and are left out
 
     @property
     def ber(self) -> float | None:
@@ -117,6 +117,7 @@ class ProsodyScore:
             {name: part and part.to_dict() for name, part in parts.items()}
             | {name: rate and round(rate, 2) for name, rate in rates.items()}
             | {"utterances": self.utterances, "missing": self.missing}
+            | {"failures": {failure.utterance: failure.reason for failure in self.failures}}
         )
 
 
@@ -124,6 +125,7 @@ class _Side(NamedTuple):
     labels: Labels
     edge: Edge = "final"
     unopened: Collection[str] = ()  # utterances whose first word lacks an `initial` tag
+    failures: Sequence[Failure] = ()
 
 
 _Aligned = tuple[list[LabelledWord], list[LabelledWord], list[Pair]]
@@ -131,13 +133,18 @@ _Aligned = tuple[list[LabelledWord], list[LabelledWord], list[Pair]]
 
 def score_prosody(reference: LabelsLike, hypothesis: LabelsLike) -> ProsodyScore:
     """Compare labels through the alignment of the words. Unknown reference labels are left out."""
+    truth = _read(reference)
     references = {
         id: words
-        for id, words in sorted(_read(reference).labels.items())
+        for id, words in sorted(truth.labels.items())
         if any(level is not None for word in words for level in word.prosody)
     }
     if not references:
-        raise InputError("the reference has no prosodic labels")
+        raise (
+            truth.failures[0].error()
+            if truth.failures
+            else InputError("the reference has no prosodic labels")
+        )
     said = _read(hypothesis)
     if not references.keys() & said.labels.keys():
         raise InputError(f"no labelled utterance has a hypothesis; their ids are like {min(references)!r}")
@@ -152,23 +159,23 @@ def score_prosody(reference: LabelsLike, hypothesis: LabelsLike) -> ProsodyScore
         _break_strings(references, said),
         len(references),
         sorted(references.keys() - said.labels.keys()),
+        list(truth.failures),
     )
 
 
 def break_symbols(words: Sequence[LabelledWord], edge: Edge) -> list[str]:
     """B8's string: `their own4 BRK what` is `B0 B4 B0 B0`."""
-    breaks = [int(BREAK) * (word.prosody.boundary == STRONG) for word in words]
+    breaks = break_indices(word.prosody for word in words)
     return ["B4" if token == "B4" else "B0" for token in mark_boundaries(["B"] * len(words), breaks, edge)]
 
 
 def _read(source: LabelsLike) -> _Side:
-    if isinstance(source, str | os.PathLike) and (
-        not is_corpus(Path(source)) or Path(source, PROSODY_FILE).is_file()
-    ):
+    if isinstance(source, str | os.PathLike) and is_labels_alone(Path(source)):
         return _Side(read_labels(source))
     if isinstance(source, Mapping) and not type(source).__module__.startswith("lhotse"):
         return _tagged(source)
-    return _Side({u.id: u.labelled_words() for u in read_corpus(source)})
+    corpus = read_corpus(source)
+    return _Side({u.id: u.labelled_words() for u in corpus}, failures=corpus.failures)
 
 
 def _tagged(utterances: Mapping[str, Sequence[Word]]) -> _Side:

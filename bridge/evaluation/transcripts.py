@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 from bridge.corpus.kaldi import keyed, read_table, read_values
 from bridge.corpus.reading import is_corpus, read_corpus
 from lexicons import InputError
+from lexicons.lookup import comparable, tokenize
+from lexicons.marks import plain_words
+from lexicons.schemes.boundaries import BREAK_WORD
 from lexicons.text import numbered_lines
 
 # Texts by utterance id; a Kaldi `text` or sclite `trn` file; a folder with a `text` file; or any corpus.
@@ -23,6 +26,15 @@ class Transcripts(NamedTuple):
 
 
 def read_transcripts(source: TranscriptsLike) -> Transcripts:
+    """Without prosodic marks, which are not scored as words (B7)."""
+    texts, speakers = _read(source)
+    if any("]" in text or BREAK_WORD in text for text in texts.values()):
+        tokens = ([t if t == BREAK_WORD else comparable(t) for t in tokenize(x)] for x in texts.values())
+        texts = dict(zip(texts, map(" ".join, plain_words(tokens)), strict=True))
+    return Transcripts(texts, speakers)
+
+
+def _read(source: TranscriptsLike) -> Transcripts:
     if isinstance(source, Mapping) and all(isinstance(text, str) for text in source.values()):
         return Transcripts(dict(source), {})
     if isinstance(source, str | os.PathLike):

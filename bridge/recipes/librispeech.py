@@ -1,14 +1,14 @@
 """LibriSpeech's test-clean, split by speaker as several recipes use it."""
 
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.corpus.labelling import attach
+from bridge.corpus.labelling import with_labels
 from bridge.corpus.prosody_tables import PROSODY_FILE
 from bridge.corpus.utterance import Corpus, Utterance
 from bridge.recipes.recipe import fetch
 from lexicons import InputError
-from lexicons.label_tables import read_label_table
 from lexicons.text import numbered_lines
 
 _OPENSLR = "https://www.openslr.org/resources"
@@ -44,6 +44,8 @@ def librispeech(root: Path, downloads: Path) -> LibriSpeech:
         lexicon = fetch(f"{_OPENSLR}/11/librispeech-lexicon.txt", downloads / "lexicon.txt")
     if not lm.exists():
         lm = fetch(f"{_OPENSLR}/11/3-gram.pruned.3e-7.arpa.gz", downloads / "3-gram.pruned.3e-7.arpa.gz")
-    labels = read_label_table(root / PROSODY_FILE) if (root / PROSODY_FILE).exists() else {}
-    train, dev, test = (attach(Corpus(utterances), labels) for utterances in parts.values())
+    corpus = Corpus(chain.from_iterable(parts.values()))
+    if (root / PROSODY_FILE).exists():
+        corpus = with_labels(corpus, root / PROSODY_FILE)
+    train, dev, test = (corpus.subset({utterance.id for utterance in own}) for own in parts.values())
     return LibriSpeech(train, dev, test, lexicon, lm)

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
 
-from lexicons.entries import BREAK, YES, Word
+from lexicons.entries import YES, Word
 from lexicons.errors import InputError
 from lexicons.label_tables import is_label_table, read_label_table
 from lexicons.lookup import SENTENCE_MARKS, comparable
+from lexicons.marks import without_suffix
 from lexicons.memory import collector_paused
 from lexicons.prosody import STRONG
 from lexicons.text import AnyPath, numbered_lines
@@ -79,8 +80,8 @@ def merge_composites(sentences: Sentences, vocabulary: Iterable[str]) -> Sentenc
 def _marked(token: str) -> Word:
     plain, tags = Word.parse(token.lower())
     marks = {name: YES for name, _ in tags if name in PROSODIC_TAGS}
-    if plain.endswith(BREAK) and not plain.isdigit():
-        plain, marks["final"] = plain.removesuffix(BREAK), YES
+    if without_suffix(plain) != plain:
+        plain, marks["final"] = without_suffix(plain), YES
     return Word(plain).tagged(**marks)
 
 

@@ -1,10 +1,11 @@
 """Separate phones for the edge of an intonational phrase (B4, B5)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from lexicons.entries import BREAK, YES, Entry
 from lexicons.lexicon import Lexicon
+from lexicons.prosody import STRONG, WordProsody
 from lexicons.schemes.naming import recorded
 from lexicons.schemes.tagging import Phones, language_of, tagged_span, with_variants
 
@@ -34,6 +35,11 @@ def initial_syllable(lexicon: Lexicon) -> Lexicon:
 def initial_rhyme(lexicon: Lexicon) -> Lexicon:
     """Add `center4 s eh4 n4 cl t ax r`, for the first word of a phrase."""
     return _marked(lexicon, "initial", "rhyme")
+
+
+def break_indices(prosody: Iterable[WordProsody]) -> list[int]:
+    """As B3 simplifies them: 4 after a strong boundary, and otherwise 1."""
+    return [int(BREAK) if word.boundary == STRONG else 1 for word in prosody]
 
 
 def mark_boundaries(words: Sequence[str], breaks: Sequence[int], edge: Edge | None) -> list[str]:

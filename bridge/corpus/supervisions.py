@@ -1,0 +1,75 @@
+"""Prosodic labels and word times in the alignments of Lhotse supervisions, without importing Lhotse."""
+
+import gzip
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from bridge.corpus.labels import Interval, supervision
+from bridge.corpus.tiers import Mark, is_spoken, level
+from bridge.corpus.utterance import Utterance, identifier
+from bridge.runtime.failures import UtteranceError
+from lexicons import InputError
+from lexicons.lookup import tokenize
+from lexicons.prosody import LabelledWord, Labels, WordProsody, level_text
+from lexicons.text import numbered_lines
+
+SUPERVISIONS_FILE = "supervisions.jsonl.gz"
+_LEVEL_TIERS = ("break", "prominence")  # in the order of WordProsody
+
+
+def alignment_tiers(utterance: Utterance) -> dict[str, list[Interval]]:
+    """An item for each word, timed in the recording. Without word times, the labels have no length."""
+    words = utterance.labelled_words()
+    spans = [word.span or (utterance.start, utterance.start) for word in words]
+    labels = {"word": [word.word for word in words]} if utterance.word_times else {}
+    for at, name in enumerate(_LEVEL_TIERS if utterance.prosody else ()):
+        labels[name] = [level_text(word.prosody[at]) for word in words]
+    return {
+        name: [Interval(label, *span) for label, span in zip(own, spans, strict=True)]
+        for name, own in labels.items()
+    }
+
+
+def aligned_words(text: str | None, alignment: Mapping[str, Sequence[Any]], place: str) -> list[LabelledWord]:
+    """From tiers of (symbol, start, duration, ...). A `word` tier gives times if it has every word."""
+    tiers = {
+        name: [Mark(str(item[0]), item[1], round(item[1] + item[2], 6), f"{place}, {name}") for item in items]
+        for name, items in alignment.items()
+    }
+    timed = [mark for mark in tiers.get("word", ()) if is_spoken(mark.label)]
+    tokens = [mark.label for mark in timed] if text is None else tokenize(text)
+    for name in _LEVEL_TIERS:
+        if name in tiers and len(tiers[name]) != len(tokens):
+            raise UtteranceError(f"{place}: `{name}` has {len(tiers[name])} items for {len(tokens)} words")
+    columns = (list(map(level, tiers[n])) if n in tiers else [None] * len(tokens) for n in _LEVEL_TIERS)
+    spans = [(mark.start, mark.end) for mark in timed] if len(timed) == len(tokens) else [None] * len(tokens)
+    return [
+        LabelledWord(token, WordProsody(*levels), span, place)
+        for token, span, *levels in zip(tokens, spans, *columns, strict=True)
+    ]
+
+
+def read_supervisions(path: Path) -> tuple[Labels, dict[str, UtteranceError]]:
+    """Each one's labels, or else why they were refused."""
+    labels, refusals = {}, {}
+    for number, line in numbered_lines(path):
+        try:
+            item = json.loads(line)
+            id, alignment = identifier(item["id"]), item.get("alignment") or {}
+            if "recording_id" not in item:
+                raise LookupError("it has no recording_id")
+            labels[id] = aligned_words(item.get("text"), alignment, f"{path}:{number}")
+        except UtteranceError as error:
+            refusals[id] = error
+        except (json.JSONDecodeError, LookupError, TypeError, AttributeError) as error:
+            raise InputError.at(path, number, f"this is not a Lhotse supervision ({error})") from None
+    return labels, refusals
+
+
+def write_supervisions(
+    folder: Path, aligned: Iterable[tuple[Utterance, Mapping[str, Sequence[Interval]]]]
+) -> None:
+    lines = "".join(json.dumps(supervision(*pair), ensure_ascii=False) + "\n" for pair in aligned)
+    (folder / SUPERVISIONS_FILE).write_bytes(gzip.compress(lines.encode(), compresslevel=3, mtime=0))

@@ -1,0 +1,1 @@
+"""Reparanda, edits and alterations in text (H18)."""

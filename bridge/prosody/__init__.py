@@ -1,0 +1,1 @@
+"""Phrase boundaries and prominence, found in aligned speech."""

@@ -1,0 +1,78 @@
+"""From audio to prosody: recognition where there is no transcript, then alignment, then labelling."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from bridge.corpus.reading import CorpusLike, read_corpus
+from bridge.corpus.utterance import Corpus, Utterance
+from bridge.prosody.labeller import LABELLER_FILE, Labeller
+from bridge.prosody.words import Prosody
+from bridge.recognition.aligner import Aligner
+from bridge.recognition.model import ModelLike, SpeechModel
+from bridge.recognition.passes import only_result
+from bridge.recognition.recognizer import Recognizer
+from bridge.runtime.failures import Failure
+from lexicons.lm.grammar import LanguageModelLike
+from lexicons.text import AnyPath
+
+LM_FILE = "lm.arpa.gz"
+
+
+class ProsodyAnalyzer:
+    """The labeller and the language model default to those in the model's folder, if it has them.
+
+    The options are `Aligner`'s.
+    """
+
+    def __init__(
+        self,
+        model: ModelLike,
+        *,
+        lm: LanguageModelLike | None = None,
+        labeller: Labeller | AnyPath | None = None,
+        guess: bool = True,
+        **options: Any,
+    ) -> None:
+        self._aligner, self._options = Aligner(model, guess=guess, **options), options
+        self.model = self._aligner.model
+        self._lm = _stored(model, LM_FILE) if lm is None else lm
+        labeller = labeller or _stored(model, LABELLER_FILE) or Labeller()
+        self.labeller = labeller if isinstance(labeller, Labeller) else Labeller.load(labeller)
+
+    def analyze(self, utterance: CorpusLike) -> Prosody:
+        """One Lhotse cut, Utterance or audio file, normalised on its own."""
+        corpus = read_corpus(utterance)
+        return only_result(corpus, self.analyze_all(corpus))
+
+    def analyze_all(self, corpus: CorpusLike) -> Iterator[Prosody | Failure]:
+        """A result or a failure for each utterance, normalised by all of its speaker's audio."""
+        aligned = self._aligner.align_all(self._transcribed(read_corpus(corpus)))
+        return self.labeller.label(aligned, self._options.get("jobs"))
+
+    def _transcribed(self, corpus: Corpus) -> Corpus:
+        untranscribed = Corpus(utterance for utterance in corpus if utterance.text is None)
+        results: list[Utterance | Failure] = [utterance for utterance in corpus if utterance.text is not None]
+        if self._lm is None:
+            results += [Failure(u.id, f"{u.why_no_text}; give --lm to recognise it") for u in untranscribed]
+        elif untranscribed:
+            results += self._recognizer.map(
+                untranscribed, lambda u, found: replace(u, text=found.best().text)
+            )
+        failures = [result for result in results if isinstance(result, Failure)]
+        return Corpus((r for r in results if isinstance(r, Utterance)), corpus.failures + failures)
+
+    @cached_property
+    def _recognizer(self) -> Recognizer:
+        assert self._lm is not None
+        return Recognizer(self.model, self._lm, **self._options)
+
+
+def _stored(model: ModelLike, name: str) -> Path | None:
+    """That file of a model that was given as its folder, or as a file in its folder."""
+    if isinstance(model, SpeechModel):
+        return None
+    path = Path(model).with_name(name) if Path(model).is_file() else Path(model, name)
+    return path if path.exists() else None

@@ -1,0 +1,75 @@
+"""Training a labeller."""
+
+import logging
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from bridge.corpus.labelling import read_labels
+from bridge.corpus.reading import CorpusLike, read_corpus
+from bridge.corpus.utterance import Corpus
+from bridge.prosody.labeller import Labeller, Learned, network_inputs
+from bridge.prosody.measures import Measures, measure_all
+from bridge.prosody.network import fit_network
+from bridge.prosody.priors import WordPriors
+from bridge.prosody.rule import rule_scores
+from bridge.recognition.aligner import Aligner
+from bridge.recognition.model import ModelLike
+from bridge.runtime.executors import workers
+from bridge.runtime.failures import Failure
+from lexicons import InputError
+from lexicons.prosody import UNLABELLED, LabelledWord
+from lexicons.text import AnyPath, listed
+
+logger = logging.getLogger(__name__)
+
+_FOLDS = 5
+
+
+def train_labeller(
+    model: ModelLike,
+    corpus: CorpusLike,
+    text: AnyPath | None = None,
+    *,
+    jobs: int | None = None,
+    **options: Any,
+) -> Labeller:
+    """From the utterances that have prosodic labels. The options are `Aligner`'s.
+
+    `text` is a table of more labelled words, without audio, which tells how each word tends to be said.
+    """
+    more = list(chain.from_iterable(read_labels(text).values())) if text else []
+    labelled = Corpus(u for u in read_corpus(corpus) if set(u.prosody or ()) - {UNLABELLED})
+    if not labelled:
+        raise InputError("no utterance has prosodic labels to train a labeller on")
+    measured, reasons = [], []
+    for result in measure_all(Aligner(model, jobs=jobs, **options).align_all(labelled), jobs):
+        if isinstance(result, Failure):
+            reasons.append(str(result.error()))
+        else:
+            measured += result
+    if not measured:
+        raise InputError(f"there is no labelled utterance to train on. {listed(reasons, most=3)}")
+    if reasons:
+        logger.warning("The labeller is trained without these: %s", listed(reasons, most=3))
+    return fit_labeller(measured, more)
+
+
+def fit_labeller(measured: Sequence[Measures], more: Sequence[LabelledWord] = ()) -> Labeller:
+    def counted(fold: int | None) -> WordPriors:
+        others = (words for number, words in enumerate(sentences) if number % _FOLDS != fold)
+        return WordPriors.count(chain(more, *others))
+
+    cues = list(measured[0].cues)
+    sentences = [measures.alignment.utterance.labelled_words() for measures in measured]
+    # A word's prior must not hold its own label, or the network would trust priors too far.
+    priors = [counted(fold) for fold in range(_FOLDS)]
+    inputs = np.concatenate([network_inputs(x, cues, priors[n % _FOLDS]) for n, x in enumerate(measured)])
+    scores = np.concatenate([rule_scores(measures) for measures in measured]).astype(np.float32)
+    levels = np.array([[-1 if x is None else x for x in word.prosody] for word in chain(*sentences)])
+    known = (levels >= 0).any(axis=1)
+    with workers(1):  # BLAS rounds differently on several threads
+        network = fit_network(inputs[known], scores[known], levels[known])
+    return Labeller(Learned(cues, counted(None), network))

@@ -8,14 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bridge.corpus.check import check as check
+    from bridge.corpus.pronunciations import read_prn as read_prn
     from bridge.corpus.reading import read_corpus as read_corpus
     from bridge.corpus.utterance import Corpus as Corpus
     from bridge.corpus.utterance import Utterance as Utterance
+    from bridge.corpus.writing import write_labels as write_labels
     from bridge.demo.run import run_demo as run_demo
+    from bridge.disfluency.labeller import DisfluencyLabeller as DisfluencyLabeller
+    from bridge.disfluency.markup import read_markup as read_markup
+    from bridge.disfluency.results import label_disfluency as label_disfluency
+    from bridge.disfluency.results import score_disfluency as score_disfluency
+    from bridge.disfluency.results import train_disfluency_into as train_disfluency_into
+    from bridge.disfluency.training import train_disfluency as train_disfluency
     from bridge.doctor import diagnose as diagnose
     from bridge.evaluation.errors import Score as Score
     from bridge.evaluation.errors import compare as compare
     from bridge.evaluation.errors import score as score
+    from bridge.evaluation.prosody import ProsodyScore as ProsodyScore
+    from bridge.evaluation.prosody import score_prosody as score_prosody
     from bridge.landmarks.bank import Landmarks as Landmarks
     from bridge.landmarks.detection import Landmark as Landmark
     from bridge.landmarks.detection import count_matches as count_matches
@@ -29,6 +39,7 @@ if TYPE_CHECKING:
     from bridge.lattice.voting import rover as rover
     from bridge.neural.model import NeuralModel as NeuralModel
     from bridge.plots.show import show as show
+    from bridge.prosody.training import train_prosody_into as train_prosody_into
     from bridge.recognition.aligner import Aligner as Aligner
     from bridge.recognition.aligner import Alignment as Alignment
     from bridge.recognition.model import Model as Model
@@ -48,6 +59,7 @@ if TYPE_CHECKING:
     from bridge.rescoring.tuning import tune as tune
     from bridge.runtime.failures import Failure as Failure
     from bridge.search.space import Beams as Beams
+    from bridge.training.settings import DurationSettings as DurationSettings
     from bridge.training.settings import Settings as Settings
     from bridge.training.settings import StreamSettings as StreamSettings
     from bridge.training.train import train as train
@@ -100,6 +112,18 @@ _HOMES = {
     "detect_landmarks": "bridge.landmarks.results",
     "Score": "bridge.evaluation.errors",
     "Tuned": "bridge.rescoring.tuning",
+    "read_prn": "bridge.corpus.pronunciations",
+    "write_labels": "bridge.corpus.writing",
+    "ProsodyScore": "bridge.evaluation.prosody",
+    "score_prosody": "bridge.evaluation.prosody",
+    "DisfluencyLabeller": "bridge.disfluency.labeller",
+    "read_markup": "bridge.disfluency.markup",
+    "train_disfluency": "bridge.disfluency.training",
+    "train_disfluency_into": "bridge.disfluency.results",
+    "label_disfluency": "bridge.disfluency.results",
+    "score_disfluency": "bridge.disfluency.results",
+    "DurationSettings": "bridge.training.settings",
+    "train_prosody_into": "bridge.prosody.training",
     "InputError": "lexicons",
 }
 

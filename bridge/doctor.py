@@ -11,7 +11,7 @@ from bridge.runtime.pretrained import PRETRAINED_HINT
 from lexicons import InputError
 from lexicons.k2_install import import_k2
 from lexicons.languages.pronouncing import G2P_HINT, has_g2p
-from lexicons.lm.prosodic import TAGGER_HINT
+from lexicons.lm.semi_factored import TAGGER_HINT
 from lexicons.plugins import KINDS, plugin_names
 
 DEMO_MODULES = ("espeakng_loader", "matplotlib")

@@ -14,7 +14,8 @@ from lexicons.lm.estimate import make_lm
 from lexicons.lm.grammar import Grammar
 from lexicons.lm.kneser_ney import kneser_ney
 from lexicons.lm.ngram import NgramModel
-from lexicons.lm.prosodic import SemiFactoredBigram, prosodic_bigram
+from lexicons.lm.prosodic import prosodic_bigram
+from lexicons.lm.semi_factored import SemiFactoredBigram
 from lexicons.pauses import Silence
 
 __all__ = [

@@ -88,7 +88,9 @@ class WordIndex:
         if found := self._exact.get(token):
             return found
         loose, bare = self._loose, comparable(token)
-        return loose.get(_folded(token)) or loose.get(bare) or loose.get(bare.strip("'" + _PUNCTUATION), [])
+        fragment = _folded(token).strip(_PUNCTUATION.replace("-", ""))
+        spellings = _folded(token), fragment, bare, bare.strip("'" + _PUNCTUATION)
+        return next(filter(None, map(loose.get, spellings)), [])
 
     @cached_property
     def _loose(self) -> dict[str, list[int]]:

@@ -8,12 +8,13 @@ import msgspec
 import numpy as np
 
 from lexicons.arrays import Bools, Floats, Ints
-from lexicons.entries import Pauses
+from lexicons.entries import Pauses, Tags
 from lexicons.errors import InputError
 from lexicons.lexicon import Lexicon
 
-SilenceKind = Literal["none", "optional", "learned", "multipath"]
+SilenceKind = Literal["none", "optional", "learned", "phrasal", "multipath"]
 SILENCE_KINDS: tuple[SilenceKind, ...] = get_args(SilenceKind)
+LEARNED = ("learned", "phrasal")
 Probability = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 Junction = tuple[int, int, bool]  # an entry, the next one, and whether a pause parts them
 EDGE = -1  # in a junction, the start or the end of the utterance
@@ -23,8 +24,8 @@ _RAREST = 0.005  # dictionaries round to two places, and a word must never be ba
 
 
 class Silence(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """`none`; `optional` between words; the same with `learned` probabilities for each word; or
-    `multipath`, which also allows a pause between a word's syllables."""
+    """`none`; `optional` between words; the same with `learned` probabilities for each word; `phrasal`,
+    which learns only what follows a word; or `multipath`, which also allows a pause between syllables."""
 
     kind: SilenceKind = "optional"
     probability: Probability = 0.5  # at the start, and after each word
@@ -56,13 +57,15 @@ class PauseCosts(NamedTuple):
         silence, (bounds, phones) = Silence.of(source), lexicon.spellings
         default = Pauses(0.0 if silence.kind == "none" else silence.probability)
         table, inside = np.tile(default, (len(lexicon) + 1, 1)), np.zeros(len(phones), bool)
-        if silence.kind == "learned":
+        if silence.kind in LEARNED:
             if not any(entry.pauses for entry in lexicon):
                 raise InputError(
-                    "learned silence needs a trained model, or a dictionary with silence statistics"
+                    f"{silence.kind} silence needs a trained model, or a dictionary with silence statistics"
                 )
             table = np.array([lexicon.background.edges or default, *(e.pauses or default for e in lexicon)])
             table[:, 0] = table[:, 0].clip(_RAREST, 1 - _RAREST)
+        if silence.kind == "phrasal":
+            table[:, 1:] = 1
         if silence.kind == "multipath":
             if not lexicon.language and not any(entry.syllables for entry in lexicon):
                 raise InputError("multipath silence needs syllables: give the language with --language")
@@ -97,7 +100,12 @@ def learn_pauses(lexicon: Lexicon, junctions: Mapping[Junction, int]) -> Lexicon
         return np.bincount(entries, weights * count, len(lexicon) + 1).astype(float)
 
     overall = (count @ paused + 1) / (count.sum() + 2)
-    after = (total(left, paused) + _SMOOTHING * overall) / (total(left, np.ones(len(rows))) + _SMOOTHING)
+    pauses, said = total(left, paused), total(left, np.ones(len(rows)))
+    # A phrase's last word pauses far more than others do, so each form is smoothed toward its own kind.
+    kinds: dict[Tags, int] = {(): 0}
+    kind = np.array([0, *(kinds.setdefault(entry.word.tags, len(kinds)) for entry in lexicon)])
+    usual = (np.bincount(kind, pauses) + _SMOOTHING * overall) / (np.bincount(kind, said) + _SMOOTHING)
+    after = (pauses + _SMOOTHING * (usual[kind] if len(kinds) > 1 else overall)) / (said + _SMOOTHING)
     # Each correction is what was seen before a word, over what the words before it would predict.
     corrections = [
         (total(right, seen) + _SMOOTHING) / (total(right, expected) + _SMOOTHING)

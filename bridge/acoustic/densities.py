@@ -84,12 +84,21 @@ def score_leaf(
 
 
 @hot_kernel
-def score_column(densities: Densities, leaves: Ints, block: Floats, shares: Floats) -> lanes.Lanes:
-    """The weighted sum of the log likelihoods of one leaf from each stream."""
+def score_column(
+    densities: Densities, leaves: Ints, block: Floats, shares: Floats, known: Floats, is_known: Ints
+) -> lanes.Lanes:
+    """The weighted sum of the log likelihoods of one leaf from each stream.
+
+    Columns share leaves, so `known` keeps a row for each leaf that has been scored on this block.
+    """
     total = lanes.repeat(0.0)
     for stream in range(len(leaves)):
-        score, _ = score_leaf(densities, stream, leaves[stream], block, shares)
-        total = total + score * densities.stream_weights[stream]
+        row = densities.first_leaf[stream] + leaves[stream]
+        if not is_known[row]:
+            score, _ = score_leaf(densities, stream, leaves[stream], block, shares)
+            lanes.store(known, row, score * densities.stream_weights[stream])
+            is_known[row] = 1
+        total = total + lanes.load(known, row)
     return total
 
 

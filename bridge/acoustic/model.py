@@ -1,4 +1,4 @@
-"""The GMM-HMM: a tying, a stream of features for each of its trees, and transitions."""
+"""The GMM-HMM: a tying, a stream of features for each of its trees, transitions and durations."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bridge.acoustic.densities import Densities
+from bridge.acoustic.durations import Durations, Timing
 from bridge.acoustic.gmm import Gmm
 from bridge.acoustic.tying import Tying
 from bridge.features.extraction import FeatureSource
@@ -30,6 +31,7 @@ class AcousticModel:
     tying: Tying
     streams: tuple[Stream, ...]
     transitions: Floats  # log probabilities, of shape [duration leaves, most moves]
+    durations: Durations | None = None
 
     @property
     def is_adaptive(self) -> bool:
@@ -42,6 +44,10 @@ class AcousticModel:
     @cached_property
     def unadapted_densities(self) -> Densities:
         return Densities.pack([s.unadapted or s.gmm for s in self.streams], [s.weight for s in self.streams])
+
+    @cached_property
+    def timing(self) -> Timing | None:
+        return Timing.of(self.tying, self.transitions, self.durations) if self.durations else None
 
     def speech_leaves(self, stream: int) -> Bools:
         return ~self.tying.silent_roots[self.tying.streams[stream].leaf_roots]

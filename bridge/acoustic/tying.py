@@ -19,7 +19,7 @@ class Tying:
     left: int  # phones of context
     right: int
     streams: tuple[Tree, ...]
-    durations: Tree  # ties the transition probabilities
+    durations: Tree  # ties the transition probabilities, and any explicit durations
 
     @classmethod
     def monophone(cls, topologies: dict[str, Topology], streams: int) -> "Tying":
@@ -33,6 +33,10 @@ class Tying:
     @cached_property
     def root_bases(self) -> list[str]:
         return [base for base, topology in self.topologies.items() for _ in range(topology.states)]
+
+    @cached_property
+    def root_states(self) -> Ints:
+        return np.concatenate([np.arange(topology.states) for topology in self.topologies.values()])
 
     @cached_property
     def silent_roots(self) -> Bools:

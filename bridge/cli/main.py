@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 import bridge
-from bridge.cli import reports, rescoring_commands, text_commands
+from bridge.cli import disfluency_commands, label_commands, reports, rescoring_commands, text_commands
 from bridge.cli.options import (
     PATH,
     corpus_options,
@@ -41,6 +41,9 @@ for command in (text_commands.lang, text_commands.lm, text_commands.show):
     cli.add_command(command)
 cli.add_command(rescoring_commands.rescore)
 cli.add_command(rescoring_commands.landmarks)
+cli.add_command(label_commands.convert_labels)
+cli.add_command(label_commands.score_prosody)
+cli.add_command(disfluency_commands.disfluency)
 
 
 @cli.command()
@@ -61,13 +64,24 @@ def check(corpus: Path, allow_commands: bool, as_json: bool, **options: Any) -> 
 @click.argument("model", type=PATH)
 @click.option("--features", help="The front end: mfcc, plp or a plug-in.  [default: mfcc]")
 @click.option("--config", type=PATH, help="Settings, in TOML.")
+@click.option("--prosody", is_flag=True, help="Model boundaries, accents, pitch and explicit durations.")
+@label_commands.labels_option
+@click.option("--labelled-text", type=PATH, help="More labelled words, without audio, for the labeller.")
 @scheme_options
 @silence_option
 @guess_option
 @corpus_options
 @overwrite_option
 def train(
-    corpus: Path, model: Path, features: str | None, config: Path | None, allow_commands: bool, **options: Any
+    corpus: Path,
+    model: Path,
+    features: str | None,
+    config: Path | None,
+    prosody: bool,
+    labels: list[Path],
+    labelled_text: Path | None,
+    allow_commands: bool,
+    **options: Any,
 ) -> None:
     """Train a model, sized to the data. Without a lexicon or language, letters stand for phones."""
     settings = bridge.Settings.read(config) if config else bridge.Settings()
@@ -75,15 +89,22 @@ def train(
     settings = settings.changed(**changes).with_schemes(*options.pop("schemes"))
     if features:
         settings = settings.with_features(features)
-    utterances = bridge.read_corpus(corpus, allow_commands=allow_commands)
-    finish("Trained on", bridge.train_into(utterances, model, settings=settings, **options), model)
+    utterances = label_commands.labelled_corpus(corpus, labels, allow_commands)
+    options["settings"] = settings.with_prosody() if prosody else settings
+    if prosody or labels or labelled_text:
+        outcome = bridge.train_prosody_into(utterances, model, text=labelled_text, **options)
+    else:
+        outcome = bridge.train_into(utterances, model, **options)
+    finish("Trained on", outcome, model)
 
 
 @cli.command()
 @click.argument("model", type=PATH)
 @click.argument("corpus", type=PATH)
 @click.argument("out", type=PATH)
-@click.option("--lm", type=PATH, required=True, help="An ARPA model, a grammar or a list of sentences.")
+@click.option(
+    "--lm", type=PATH, required=True, help="A model from lm, any ARPA file, a grammar or sentences."
+)
 @click.option("--lm-weight", type=float, help="Its weight against the acoustics.")
 @click.option("--word-penalty", type=float, help="Higher gives fewer words.")
 @click.option("--beam", type=float, help="Wider is slower and more exact.")

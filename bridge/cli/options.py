@@ -49,7 +49,9 @@ scheme_options = _options(
         help="Repeatable, and applied in order. `pbridge doctor` lists the names.",
     ),
 )
-silence_option = click.option("--silence", metavar="KIND", help="none, optional, learned or multipath.")
+silence_option = click.option(
+    "--silence", metavar="KIND", help="none, optional, learned, phrasal or multipath."
+)
 guess_option = click.option(
     "--guess/--no-guess", default=None, help="Guess how unknown words are pronounced.  [default: guess]"
 )

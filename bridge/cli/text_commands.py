@@ -52,13 +52,16 @@ def lang(lexicon: Path, out: Path, silence: Any, silence_probability: float | No
 def lm(
     text: Path, out: Path, vocabulary: Path | None, vocabulary_size: int | None, as_json: bool, **options: Any
 ) -> None:
-    """Estimate a language model from TEXT, one sentence a line, and write it as ARPA."""
+    """Estimate a language model from TEXT, one sentence a line, and write it as ARPA.
+
+    A semi-factored model is kept whole, as decode needs it, if OUT ends in .npz.
+    """
     from lexicons import make_lm
 
     if vocabulary and vocabulary_size is not None:
         raise click.UsageError("give --vocabulary or --vocabulary-size, not both")
-    model, test = make_lm(text, out, vocabulary=vocabulary or vocabulary_size, **given(options))
-    facts = {"ngrams": [len(ngrams.cost) for ngrams in model.orders]} | (test._asdict() if test else {})
+    made = make_lm(text, out, vocabulary=vocabulary or vocabulary_size, **given(options))
+    facts = {"ngrams": made.ngrams} | (made.test._asdict() if made.test else {})
     click.echo(json.dumps(facts) if as_json else reports.language_model(facts, out))
 
 

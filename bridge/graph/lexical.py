@@ -14,6 +14,7 @@ from bridge.graph.network import ARC, JUMP, NONE, PAUSE, Network, set_arc
 from bridge.runtime.jit import add_costs, grown, hot_kernel, intern, kernel, mix, new_index, with_room
 from lexicons import Lexicon
 from lexicons.arrays import Floats, Ints, Records, offsets_of
+from lexicons.forms import form_costs
 from lexicons.lm.word_graph import NO_ENTRY, WordGraph
 from lexicons.pauses import PauseCosts, SilenceLike
 
@@ -28,6 +29,7 @@ class Pronunciations(NamedTuple):
     symbols: Ints  # twice the number of a phone in `Lexicon.phones`, plus one if a pause may follow it
     rank: Ints  # of each entry, in order of its symbols
     cost: Floats
+    form_cost: Floats  # counts as the language model's, so that one which knows tags replaces it
     after: Floats
     before: Floats
     within: Floats
@@ -40,7 +42,8 @@ class Pronunciations(NamedTuple):
         spelled = [listed[first:stop] for first, stop in pairwise(bounds.tolist())]
         rank = np.argsort(sorted(range(len(spelled)), key=spelled.__getitem__))
         cost = np.array([_TAG_COST * len(e.word.tags) - math.log(e.probability) for e in lexicon])
-        return cls(bounds, symbols, rank, cost, pauses.after, pauses.before, pauses.within)
+        forms = form_costs(lexicon)
+        return cls(bounds, symbols, rank, cost - forms, forms, pauses.after, pauses.before, pauses.within)
 
 
 def spell_out(grammar: WordGraph, words: Pronunciations) -> Network:
@@ -79,7 +82,8 @@ def spell_out(grammar: WordGraph, words: Pronunciations) -> Network:
     items = items[np.lexsort((words.rank[grammar.entry[items]], grammar.src[items]))]
     bounds = offsets_of(np.tile(np.bincount(grammar.src[items], minlength=own), copies))
     copy, items = np.repeat(np.arange(copies), len(items)), np.tile(items, copies)
-    entries, targets, lm = grammar.entry[items], grammar.dst[items], grammar.cost[items]
+    entries, targets = grammar.entry[items], grammar.dst[items]
+    lm = grammar.cost[items] + words.form_cost[entries]
     variants = words.cost[entries] + words.before[entries + 1, copy]
     sources, arcs, states = _prefix_trees(bounds, entries, targets, lm, variants, words, end + 1 + starts)
     return Network.from_parts([*parts, (sources, arcs)], states, start_states, end)

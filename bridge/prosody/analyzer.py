@@ -9,6 +9,7 @@ from typing import Any
 from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.corpus.utterance import Corpus, Utterance
 from bridge.prosody.labeller import LABELLER_FILE, Labeller
+from bridge.prosody.measuring import measure_corpus
 from bridge.prosody.words import Prosody
 from bridge.recognition.aligner import Aligner
 from bridge.recognition.model import ModelLike, SpeechModel
@@ -49,8 +50,8 @@ class ProsodyAnalyzer:
 
     def analyze_all(self, corpus: CorpusLike) -> Iterator[Prosody | Failure]:
         """A result or a failure for each utterance, normalised by all of its speaker's audio."""
-        aligned = self._aligner.align_all(self._transcribed(read_corpus(corpus)))
-        return self.labeller.label(aligned, self._options.get("jobs"))
+        corpus = self._transcribed(read_corpus(corpus))
+        return self.labeller.label_measured(measure_corpus(self._aligner, corpus, self._options.get("jobs")))
 
     def _transcribed(self, corpus: Corpus) -> Corpus:
         untranscribed = Corpus(utterance for utterance in corpus if utterance.text is None)

@@ -11,7 +11,8 @@ from bridge.corpus.labelling import read_labels
 from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.corpus.utterance import Corpus
 from bridge.prosody.labeller import Labeller, Learned, network_inputs
-from bridge.prosody.measures import Measures, measure_all
+from bridge.prosody.measures import Measures
+from bridge.prosody.measuring import measure_corpus
 from bridge.prosody.network import fit_network
 from bridge.prosody.priors import WordPriors
 from bridge.prosody.rule import rule_scores
@@ -45,7 +46,7 @@ def train_labeller(
     if not labelled:
         raise InputError("no utterance has prosodic labels to train a labeller on")
     measured, reasons = [], []
-    for result in measure_all(Aligner(model, jobs=jobs, **options).align_all(labelled), jobs):
+    for result in measure_corpus(Aligner(model, jobs=jobs, **options), labelled, jobs):
         if isinstance(result, Failure):
             reasons.append(str(result.error()))
         else:

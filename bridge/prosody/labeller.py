@@ -9,7 +9,8 @@ import msgspec
 import numpy as np
 
 from bridge.prosody import priors
-from bridge.prosody.measures import Measures, measure_all
+from bridge.prosody.measures import Measures
+from bridge.prosody.measuring import Measured, measure_alignments
 from bridge.prosody.network import Network, softmax
 from bridge.prosody.priors import SHAPE, WordPriors
 from bridge.prosody.rule import rule_scores
@@ -47,7 +48,10 @@ class Labeller:
         self, aligned: Iterable[Alignment | Failure], jobs: int | None = None
     ) -> Iterator[Prosody | Failure]:
         """One result for each, normalised by all of its speaker's."""
-        for speaker in measure_all(aligned, jobs):
+        return self.label_measured(measure_alignments(aligned, jobs))
+
+    def label_measured(self, measured: Measured) -> Iterator[Prosody | Failure]:
+        for speaker in measured:
             if isinstance(speaker, Failure):
                 yield speaker
                 continue

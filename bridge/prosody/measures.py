@@ -1,7 +1,7 @@
 """What is measured of each word: its F0, energy, duration and creak, and the wavelet cues around it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,9 +13,7 @@ from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.features.pitch import Pitch, interpolated, smoothed, track_pitch
 from bridge.prosody.wavelets import maximum_lines, scales_around, transform
 from bridge.recognition.aligner import Alignment
-from bridge.runtime.executors import workers
-from bridge.runtime.failures import Failure, UtteranceError
-from bridge.runtime.progress import progress
+from bridge.runtime.failures import UtteranceError
 from lexicons.arrays import Floats, Ints
 
 SAMPLING_RATE = 8000  # so that cues do not depend on a recording's bandwidth
@@ -38,39 +36,12 @@ class Measures(NamedTuple):
     creak: Floats
 
 
-def measure_all(
-    aligned: Iterable[Alignment | Failure], jobs: int | None
-) -> Iterator[list[Measures] | Failure]:
-    """Each failure, and the measures of each speaker's other utterances in order of id."""
-
-    def attempt(alignment: Alignment) -> Measures | Failure:
-        try:
-            return measure(alignment)
-        except UtteranceError as error:
-            return Failure(alignment.utterance.id, str(error))
-        finally:
-            advance(1)
-
-    speakers = defaultdict(list)
-    for result in aligned:
-        if isinstance(result, Failure):
-            yield result
-        else:
-            speakers[result.utterance.speaker].append(result)
-    with progress("Measuring", sum(map(len, speakers.values()))) as advance:
-        for _, alignments in sorted(speakers.items()):
-            with workers(jobs) as pool:
-                results = list(pool.map(attempt, sorted(alignments, key=lambda x: x.utterance.id), ahead=16))
-            yield from (result for result in results if isinstance(result, Failure))
-            yield with_lengthening([result for result in results if isinstance(result, Measures)])
-
-
-def measure(alignment: Alignment) -> Measures:
-    """All but what needs the speaker's other utterances."""
+def measure(alignment: Alignment, samples: Floats) -> Measures:
+    """All but what needs the speaker's other utterances, from samples at `SAMPLING_RATE`."""
     if not alignment.words:
         return Measures(alignment, {}, *np.empty((3, 0)))
     # The padding gives a frame to a word that ends with the audio.
-    samples = np.pad(alignment.utterance.load(SAMPLING_RATE), (0, SAMPLING_RATE // FRAMES_PER_SECOND), "edge")
+    samples = np.pad(samples, (0, SAMPLING_RATE // FRAMES_PER_SECOND), "edge")
     with np.errstate(all="ignore"):
         pitch = track_pitch(samples, SAMPLING_RATE)
         creak = creak_scores(samples, SAMPLING_RATE, pitch)

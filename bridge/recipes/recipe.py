@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from bridge.corpus.utterance import Corpus
+from bridge.recognition.model_lexicon import MODEL_FILE
 from bridge.recognition.results import align, decode
 from bridge.rescoring.results import rescore
 from bridge.runtime.cache import digest
@@ -20,7 +21,7 @@ from bridge.runtime.failures import Outcome
 from bridge.training.settings import Settings
 from bridge.training.train import train_into
 from lexicons import InputError
-from lexicons.storage import replacing
+from lexicons.storage import output_folder, replacing
 
 logger = logging.getLogger(__name__)
 
@@ -59,16 +60,14 @@ class Recipe:
         _write_json(flags.out / "results.json", results)
         print(json.dumps(results["headline"]))
 
-    def train(self, name: str, corpus: Corpus, lexicon: Path) -> Path:
-        folder = self.out / name
-        inputs = [repr(self.settings).encode(), lexicon.read_bytes()]
+    def train(self, name: str, corpus: Corpus, lexicon: Path, settings: Settings | None = None) -> Path:
+        folder, settings = self.out / name, settings or self.settings
+        inputs = [repr(settings).encode(), lexicon.read_bytes()]
         self._step(
             name,
             corpus,
             inputs,
-            lambda again: train_into(
-                corpus, folder, lexicon, self.settings, jobs=self._jobs, overwrite=again
-            ),
+            lambda again: train_into(corpus, folder, lexicon, settings, jobs=self._jobs, overwrite=again),
         )
         return folder
 
@@ -105,6 +104,31 @@ class Recipe:
         )
         return folder
 
+    def train_labeller(self, name: str, model: Path, corpus: Corpus, text: Path | None) -> Path:
+        """A copy of the model, with a labeller."""
+        from bridge.prosody.fitting import train_labeller
+
+        def work(again: bool) -> Outcome:
+            with output_folder(self.out / name, again) as folder:
+                shutil.copy(model / MODEL_FILE, folder)
+                train_labeller(model, corpus, text, jobs=self._jobs).save(folder)
+            return Outcome(len(corpus), [])
+
+        self._step(name, corpus, [text.read_bytes() if text else b"", *_contents(model)], work)
+        return self.out / name
+
+    def label_prosody(self, name: str, model: Path, corpus: Corpus) -> Path:
+        from bridge.prosody.results import label_prosody
+
+        folder = self.out / name
+        self._step(
+            name,
+            corpus,
+            _contents(model),
+            lambda again: label_prosody(model, corpus, folder, jobs=self._jobs, overwrite=again),
+        )
+        return folder
+
     def reweigh(self, name: str, decoded: Path, weights: Mapping[str, float]) -> Path:
         """The results of `decode` under other weights. It takes a moment, so it is always done."""
         rescore(decoded, self.out / name, weights=weights, jobs=self._jobs, overwrite=True)
@@ -112,7 +136,7 @@ class Recipe:
 
     def _step(self, name: str, corpus: Corpus, inputs: list[bytes], work: Callable[[bool], Outcome]) -> None:
         """`work` may overwrite its folder only if an earlier run of this step made it."""
-        described = repr([(u.id, u.speaker, u.duration, u.text) for u in corpus])
+        described = repr([(u.id, u.speaker, u.duration, u.text, u.prosody) for u in corpus])
         key, record = digest([described.encode(), *inputs]), self.out / "steps" / f"{name}.json"
         begun = record.exists()
         if not (begun and (self.out / name).exists() and json.loads(record.read_bytes()).get("key") == key):

@@ -79,7 +79,8 @@ class Model(SpeechModel):
     def space(
         self, graph: Graph, lm_weight: float | None = None, word_penalty: float | None = None
     ) -> SearchSpace:
-        return SearchSpace(graph, self.acoustic.transitions, *self.weights(lm_weight, word_penalty))
+        weights = self.weights(lm_weight, word_penalty)
+        return SearchSpace(graph, self.acoustic.transitions, *weights, timing=self.acoustic.timing)
 
     def passes(
         self, engine: str, device: str, adaptation: Sequence[Beams], final: Beams, partial: bool

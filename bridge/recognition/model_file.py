@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from bridge.acoustic.durations import Durations, Unit
 from bridge.acoustic.gmm import Gmm
 from bridge.acoustic.model import AcousticModel, Stream
 from bridge.acoustic.topology import Topology
@@ -40,10 +41,11 @@ class _Header(msgspec.Struct):
     lexicon: LexiconHeader
     silence: Silence
     spelled: bool
+    durations: tuple[Unit, float] | None = None  # and their weight
 
 
 def write_model(model: Model, path: Path) -> None:
-    acoustic, tying = model.acoustic, model.acoustic.tying
+    acoustic, tying, durations = model.acoustic, model.acoustic.tying, model.acoustic.durations
     lexicon, arrays = pack_lexicon(model.lexicon)
     header = _Header(
         acoustic.sampling_rate,
@@ -58,7 +60,10 @@ def write_model(model: Model, path: Path) -> None:
         lexicon,
         model.silence,
         model.spelled,
+        (durations.unit, durations.weight) if durations else None,
     )
+    if durations:
+        arrays |= {"durations.table": durations.table, "durations.decay": durations.decay}
     arrays["transitions"] = acoustic.transitions
     for n, tree in enumerate(tying.trees):
         arrays |= {f"tree{n}.roots": tree.roots, f"tree{n}.splits": tree.splits}
@@ -90,7 +95,11 @@ def read_model(path: Path) -> Model:
             for n, stream in enumerate(header.streams)
         )
         tying = Tying(header.topologies, header.left, header.right, tuple(trees), durations)
-        acoustic = AcousticModel(header.sampling_rate, tying, streams, arrays["transitions"])
+        explicit = None
+        if header.durations:
+            unit, weight = header.durations
+            explicit = Durations(unit, arrays["durations.table"], arrays["durations.decay"], weight)
+        acoustic = AcousticModel(header.sampling_rate, tying, streams, arrays["transitions"], explicit)
         _check_sizes(acoustic)
         return Model(acoustic, unpack_lexicon(header.lexicon, arrays), header.silence, header.spelled)
 
@@ -103,6 +112,8 @@ def _check_sizes(acoustic: AcousticModel) -> None:
     """The kernels do not check indices, so the parts of a model must fit each other."""
     tying = acoustic.tying
     fits = acoustic.transitions.shape == (tying.durations.leaves, tying.moves[0].shape[1])
+    if durations := acoustic.durations:
+        fits &= durations.table.shape[:-1] == durations.decay.shape == (tying.durations.leaves,)
     for tree in tying.trees:
         nodes, children = np.append(tree.roots, tree.splits[:, 2:]), tree.splits[:, 2:]
         fits &= np.array_equal(np.sort(nodes), np.arange(-tree.leaves, len(tree.splits)))

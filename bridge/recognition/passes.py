@@ -99,9 +99,8 @@ class Passes:
             return path.occupancy(path.posteriors())
 
         for beams in self._adaptation:
-            found = search_all(
-                self._engine, space, densities, queries(), beams, occupancy, pool, partial=self._partial
-            )
+            how = {"partial": self._partial, "rough": True}
+            found = search_all(self._engine, space, densities, queries(), beams, occupancy, pool, **how)
             features = self._adapted(speakers, features, densities, found, pool)
             densities = self._model.densities
 

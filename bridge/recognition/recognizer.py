@@ -1,5 +1,6 @@
 """Decoding speech to lattices."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TypeVar
@@ -8,6 +9,7 @@ from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.corpus.utterance import Utterance
 from bridge.graph.compiler import GraphCompiler
 from bridge.lattice.lattice import SILENCE_WORD, Lattice
+from bridge.lattice.semi_factored import with_semi_factored
 from bridge.recognition.model import ModelLike, as_model
 from bridge.recognition.passes import only_result
 from bridge.runtime.failures import Failure
@@ -15,15 +17,19 @@ from bridge.search.engine import Query
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
 from bridge.search.words import word_lattice
+from lexicons.forms import with_forms
 from lexicons.lexicon import LexiconLike
 from lexicons.lm.binding import words_of
-from lexicons.lm.grammar import LanguageModelLike, as_language_model
+from lexicons.lm.grammar import LanguageModelLike, as_language_model, semi_factored, stated_tags
 from lexicons.pauses import SilenceLike
 
 R = TypeVar("R")
 
 # Two rough searches, each followed by an estimate of every speaker's transform.
 ADAPTATION = [Beams(beam=9.0, lattice_beam=0.0, max_active=1000, min_active=50)] * 2
+
+# What an even chance of a pause costs each word. The default penalty counts on it; phrasal pauses lack it.
+_EVEN_PAUSE = math.log(2)
 
 
 class Recognizer:
@@ -53,8 +59,12 @@ class Recognizer:
         if self.model.spelled and lexicon is None:
             lm = as_language_model(lm)
             self.lexicon = self.model.with_guesses(self.lexicon, words_of(lm))
-        compiler = GraphCompiler(self.model.tying, self.lexicon, self.model.silence_for(silence))
-        graph = compiler.for_language_model(lm)
+        self.lexicon = with_forms(self.lexicon, stated_tags(lm))
+        self._factored, self._beam = semi_factored(lm), beams.lattice_beam
+        pauses = self.model.silence_for(silence)
+        graph = GraphCompiler(self.model.tying, self.lexicon, pauses).for_language_model(lm)
+        if word_penalty is None and pauses.kind == "phrasal":
+            word_penalty = self.model.word_penalty + _EVEN_PAUSE
         self.space = self.model.space(graph, lm_weight, word_penalty)
         self._words = [SILENCE_WORD, *(entry.word for entry in self.lexicon)]
 
@@ -76,7 +86,13 @@ class Recognizer:
             if trellis is None:
                 return Failure(utterance.id, "no path through the language model fits its audio")
             partial = trellis.space is not space
-            lattice = word_lattice(trellis, self._words, utterance.id, partial)
+            # Counting frames multiplies the tokens, and then the paths past the beam cost too much to keep.
+            beam = self._beam if space.timing else math.inf
+            lattice = word_lattice(trellis, self._words, utterance.id, partial, beam)
+            if self._factored:
+                lattice = with_semi_factored(lattice, self._factored, self.lexicon.index.tags).prune(
+                    self._beam
+                )
             return use(utterance, replace(lattice, origin=utterance.origin, utterance=utterance))
 
         return self._passes.run(read_corpus(corpus), lambda _: self.space, finish, "Decoding", self._jobs)

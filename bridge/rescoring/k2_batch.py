@@ -9,10 +9,11 @@ import numpy as np
 import torch
 from scipy import sparse
 
+from bridge.lattice.histories import END, SILENT, steps
 from bridge.lattice.hypothesis import Hypothesis, Weighing
 from bridge.lattice.k2_fsa import SUFFIX, arc_tensors
 from bridge.lattice.lattice import Lattice
-from bridge.rescoring.ngram import END, SILENT, NgramScorer, steps
+from bridge.rescoring.ngram import NgramScorer
 from bridge.search.k2_engine import k2_device
 from lexicons import InputError
 from lexicons.arrays import Ints, ranges

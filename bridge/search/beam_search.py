@@ -47,6 +47,8 @@ class Scores(NamedTuple):
     shares: Floats
     table: Floats  # [frames in a block, columns]
     ready: Ints  # whether each column of the table is filled
+    known: Floats  # [leaves, frames in a block]
+    is_known: Ints
 
 
 class Workspace(NamedTuple):
@@ -188,6 +190,8 @@ def _emit(graph: Steps, scores: Scores, pending: Records, time: int) -> float:
             put_frame(scores.block, lane, scores.frames[time + lane])
         for column in range(len(scores.ready)):
             scores.ready[column] = 0
+        for leaf in range(len(scores.is_known)):
+            scores.is_known[leaf] = 0
     lowest, scale, done = _INFINITY, single(scores.scale), 0
     while done < len(pending):
         while done < len(pending):  # kept free of calls, so that its values stay in registers
@@ -204,9 +208,9 @@ def _emit(graph: Steps, scores: Scores, pending: Records, time: int) -> float:
 
 @hot_kernel
 def _fill_column(scores: Scores, column: int) -> None:
-    lanes.store(
-        scores.shares, 0, score_column(scores.densities, scores.columns[column], scores.block, scores.shares)
-    )
+    leaves, known = scores.columns[column], scores.known
+    total = score_column(scores.densities, leaves, scores.block, scores.shares, known, scores.is_known)
+    lanes.store(scores.shares, 0, total)
     for lane in range(lanes.WIDTH):
         scores.table[lane, unsigned(column)] = scores.shares[0, lane]
     scores.ready[column] = 1

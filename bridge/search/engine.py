@@ -1,11 +1,13 @@
 """The interface of a search engine, and the retries that every engine gets."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple, Protocol, TypeVar
 
 from bridge.acoustic.densities import Densities
 from bridge.runtime.executors import Workers
 from bridge.search.space import Beams, SearchSpace
+from bridge.search.timing import LEAST_BEAM, with_durations
 from bridge.search.trellis import Trellis
 from lexicons.arrays import Floats
 from lexicons.plugins import load_plugin
@@ -45,11 +47,16 @@ def search_all(
     pool: Workers,
     *,
     partial: bool = False,
+    rough: bool = False,
 ) -> list[R]:
     """`finish` applied to each query's number and trellis, on the thread that searched for it.
 
-    An empty search is retried with wider beams and then, with `partial`, allowed to stop anywhere.
+    An empty search is retried with wider beams and then, with `partial`, allowed to stop anywhere. A `rough`
+    one does without explicit durations.
     """
+    timed, wanted = bool(space.timing) and not rough, beams.lattice_beam
+    if timed:
+        beams = replace(beams, lattice_beam=max(wanted, LEAST_BEAM))
     attempts = [(False, beams), *((False, beams.widened(factor)) for factor in _WIDENINGS)]
     if partial:
         attempts[3:] = [(True, beams)]
@@ -61,7 +68,7 @@ def search_all(
                 where = space.open_ended if open_ended else space
                 results = engine.search(where, densities, [queries[number] for number in empty], width)
                 found.update(zip(empty, results, strict=True))
-        return [finish(number, found[number]) for number in batch]
+        return [finish(n, with_durations(x, wanted) if x and timed else x) for n, x in found.items()]
 
     # Longest first: batches then need little padding, and threads finish together.
     order = sorted(range(len(queries)), key=lambda number: -len(queries[number].frames))

@@ -124,9 +124,10 @@ def _scores(
     row = (-(-len(columns) // 16) | 1) * 16
     table = buffers.get("table", lanes.WIDTH * row, np.float32).reshape(lanes.WIDTH, row)
     frames, ready = np.require(frames, np.float32, ["C", "W"]), np.ones(len(columns), np.uint8)
-    return kernels.Scores(
-        frames, densities is None, 1 / space.lm_weight, packed, columns, *packed.scratch(), table, ready
-    )
+    leaves = int(packed.first_leaf[-1])
+    known = buffers.get("known", leaves * lanes.WIDTH, np.float32).reshape(leaves, lanes.WIDTH)
+    room = *packed.scratch(), table, ready, known, np.zeros(leaves, np.uint8)
+    return kernels.Scores(frames, densities is None, 1 / space.lm_weight, packed, columns, *room)
 
 
 def _trellis(

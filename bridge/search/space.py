@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bridge.acoustic.durations import Timing
 from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.graph.network import NONE, PAUSE, Graph
 from lexicons import InputError
@@ -38,6 +39,7 @@ class SearchSpace:
     lm_weight: float = 10.0
     word_penalty: float = 0.0  # in units of the language model's score
     frames_per_second: float = FRAMES_PER_SECOND
+    timing: Timing | None = None
 
     def __post_init__(self) -> None:
         if not (0 < self.lm_weight < np.inf and np.isfinite(self.word_penalty)):
@@ -47,7 +49,8 @@ class SearchSpace:
     def weights(self) -> dict[str, float]:
         """The same weights, for the columns of a lattice."""
         lm = self.lm_weight
-        return {"acoustic": 1.0, "lm": lm, "pronunciation": lm, "words": -lm * self.word_penalty}
+        weights = {"acoustic": 1.0, "lm": lm, "pronunciation": lm, "words": -lm * self.word_penalty}
+        return weights | ({"duration": self.timing.durations.weight} if self.timing else {})
 
     def transition_scores(self, arcs: Records) -> Floats:
         return self._scores[arcs["label"]]

@@ -25,6 +25,7 @@ class Trellis:
     dst: Ints
     arc_numbers: Ints
     emissions: Floats  # the log likelihood of the frame that the link uses, or zero
+    lengths: Ints | None = None  # with explicit durations, the frames that its source has spent in its unit
 
     @cached_property
     def arcs(self) -> Records:
@@ -32,27 +33,40 @@ class Trellis:
 
     @cached_property
     def acoustic(self) -> Floats:
-        """Emissions and transitions."""
-        return self.emissions + self.space.transition_scores(self.arcs)
+        """Emissions, transitions and any explicit durations."""
+        return self.emissions + self._timed[0]
+
+    @property
+    def duration(self) -> Floats:
+        """The score of that name; zero without explicit durations."""
+        return self._timed[1]
+
+    @cached_property
+    def _timed(self) -> tuple[Floats, Floats]:
+        if self.space.timing and self.lengths is not None:
+            return self.space.timing.scores(self.arcs["label"], self.lengths)
+        return self.space.transition_scores(self.arcs), np.zeros(len(self.src), np.float32)
 
     def costs(self, lm_weight: float | None = None) -> Floats:
         """Of the links, as the search weighed them or with another weight. Nothing is pushed."""
         arcs, space = self.arcs, self.space
         penalties = space.word_penalty * (arcs["word"] > PAUSE)
-        costs: Floats = (
-            penalties + arcs["lm"] + arcs["pronunciation"] - self.acoustic / (lm_weight or space.lm_weight)
-        )
-        return costs
+        heard = self.acoustic + space.weights.get("duration", 0.0) * self.duration
+        return penalties + arcs["lm"] + arcs["pronunciation"] - heard / (lm_weight or space.lm_weight)
+
+    def with_links(self, links: Ints) -> "Trellis":
+        """Only these links, and the tokens that they join."""
+        src, dst, used = self.src[links], self.dst[links], np.zeros(len(self.times), bool)
+        used[src] = used[dst] = True
+        tokens = np.cumsum(used, dtype=np.int32) - np.int32(1)
+        rest = self.arc_numbers[links], self.emissions[links]
+        lengths = None if self.lengths is None else self.lengths[links]
+        return Trellis(self.space, self.times[used], tokens[src], tokens[dst], *rest, lengths)
 
     def best_path(self) -> "Trellis":
         if self._is_one_path:
             return self
-        links = paths.best_arcs(self.src, self.dst, self.costs(), len(self.times))
-        tokens = np.arange(len(links) + 1, dtype=np.int32)
-        times = self.times[np.append(0, self.dst[links])]
-        return Trellis(
-            self.space, times, tokens[:-1], tokens[1:], self.arc_numbers[links], self.emissions[links]
-        )
+        return self.with_links(paths.best_arcs(self.src, self.dst, self.costs(), len(self.times)))
 
     def posteriors(self, lm_weight: float | None = None) -> Floats:
         """Of the links. With weight 1 they are those of the Baum-Welch algorithm."""

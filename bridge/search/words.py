@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bridge.graph.network import NONE, PAUSE
+from bridge.lattice import paths
 from bridge.lattice.lattice import Lattice
 from bridge.lattice.thinning import useful_arcs
 from bridge.runtime.jit import grown, kernel
@@ -19,16 +20,24 @@ from lexicons.arrays import Floats, Ints, Records, offsets_of
 # The best way to a token from one where a word began.
 _STRETCH = np.dtype(
     [("origin", "i4"), ("token", "i4"), ("word", "i4"), ("cost", "f8")]
-    + [(column, "f8") for column in ("acoustic", "lm", "pronunciation")],
+    + [(column, "f8") for column in ("acoustic", "lm", "pronunciation", "duration")],
     align=True,
 )
 
 
-def word_lattice(trellis: Trellis, words: Sequence[Word], id: str, partial: bool = False) -> Lattice:
-    """`words` has the word that each of the graph's marks stands for, silence first."""
+def word_lattice(
+    trellis: Trellis, words: Sequence[Word], id: str, partial: bool = False, beam: float = np.inf
+) -> Lattice:
+    """`words` has the word that each of the graph's marks stands for, silence first.
+
+    A word is kept if it is on a path within `beam` of the best.
+    """
     tokens, by_target = len(trellis.times), np.argsort(trellis.dst, kind="stable")
     bounds = offsets_of(np.bincount(trellis.dst, minlength=tokens))
-    found = _collapse(bounds, by_target, trellis.src, trellis.arcs, trellis.acoustic, trellis.costs())
+    heard, costs = (trellis.acoustic, trellis.duration), trellis.costs()
+    forward, backward = paths.distances(trellis.src, trellis.dst, costs, tokens, False)
+    most = backward[0] + beam + 1e-6 - backward
+    found = _collapse(bounds, by_target, trellis.src, trellis.arcs, *heard, costs, forward, most)
 
     marks, of_stretch = np.unique(np.append(PAUSE, found["word"]), return_inverse=True)
     symbols: dict[Word, int] = {}  # a word's pronunciations share its label
@@ -40,8 +49,10 @@ def word_lattice(trellis: Trellis, words: Sequence[Word], id: str, partial: bool
     order, (src, dst, labels) = order[cheapest], np.ascontiguousarray(keys[:, cheapest])
     kept = useful_arcs(src, dst, labels, found["cost"][order], tokens)
     found, src, dst, labels = found.take(order[kept]), src[kept], dst[kept], labels[kept]
-    scores = {name: found[name].astype(np.float32) for name in ("acoustic", "lm", "pronunciation")}
-    scores["words"] = (labels > 0).astype(np.float32)
+    scores = {
+        name: (labels > 0 if name == "words" else found[name]).astype(np.float32)
+        for name in trellis.space.weights
+    }
     times = trellis.times / trellis.space.frames_per_second
     lattice = Lattice(id, tuple(symbols), times, src, dst, labels, scores, trellis.space.weights, partial)
     return lattice.prune(np.inf)  # drops the tokens that are not nodes
@@ -49,9 +60,20 @@ def word_lattice(trellis: Trellis, words: Sequence[Word], id: str, partial: bool
 
 @kernel
 def _collapse(
-    bounds: Ints, by_target: Ints, src: Ints, arcs: Records, acoustic: Floats, costs: Floats
+    bounds: Ints,
+    by_target: Ints,
+    src: Ints,
+    arcs: Records,
+    acoustic: Floats,
+    duration: Floats,
+    costs: Floats,
+    forward: Floats,
+    most: Floats,
 ) -> Records:
-    """Carry forward, for each token, its best stretch from each origin. A word's mark completes them."""
+    """Carry forward, for each token, its best stretch from each origin. A word's mark completes them.
+
+    `forward` has the least cost of reaching each token, and `most` the greatest that is worth keeping.
+    """
     tokens = len(bounds) - 1
     stretches, count, firsts = np.zeros(1, _STRETCH), 1, np.ones(tokens + 1, np.int64)
     words, word_count = np.empty(0, _STRETCH), 0
@@ -67,6 +89,8 @@ def _collapse(
             for index in range(first, stop):
                 old = stretches[index]
                 cost, rival = old["cost"] + costs[link], latest[old["origin"]]
+                if forward[old["origin"]] + cost > most[token]:
+                    continue
                 if arc["word"] != NONE:
                     new, word_count = words[word_count], word_count + 1
                 elif rival < firsts[token]:
@@ -84,9 +108,10 @@ def _collapse(
                 )
                 new["acoustic"], new["lm"] = old["acoustic"] + acoustic[link], old["lm"] - arc["lm"]
                 new["pronunciation"] = old["pronunciation"] - arc["pronunciation"]
+                new["duration"] = old["duration"] + duration[link]
         if word_count > words_before:
             new, count = stretches[count], count + 1
             new["origin"] = token
-            new["cost"] = new["acoustic"] = new["lm"] = new["pronunciation"] = 0.0
+            new["cost"] = new["acoustic"] = new["lm"] = new["pronunciation"] = new["duration"] = 0.0
         firsts[token + 1] = count
     return words[:word_count]

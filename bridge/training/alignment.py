@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bridge.acoustic.durations import LONGEST, Unit, count_lengths
 from bridge.acoustic.model import AcousticModel, side_by_side
 from bridge.acoustic.posteriors import Occupancy
 from bridge.acoustic.tying import PhoneTying
@@ -33,10 +34,12 @@ BAUM_WELCH = replace(VITERBI, lattice_beam=1.5)  # 15 nats, at the weight with w
 @dataclass(frozen=True)
 class AlignmentCounts:
     transitions: Floats  # flat, like the labels of arcs
+    durations: Floats  # [duration leaves, LONGEST], if they are explicit
     junctions: Counter[Junction]
     log_likelihood: float
     frames: int
     failures: list[Failure]
+    spans: list[tuple[str, Ints]]  # of each utterance: the first frame and the end of each word
 
     def __add__(self, other: "AlignmentCounts") -> "AlignmentCounts":
         return AlignmentCounts(
@@ -64,6 +67,17 @@ class Segmentation(NamedTuple):
         rows, of_run = distinct_rows(np.column_stack([windows[self.segments[changes]], self.states[changes]]))
         return rows, of_run[np.cumsum(changes) - 1]
 
+    def leaves(self, phones: PhoneTying) -> Ints:
+        """Of each frame, in every tree."""
+        rows, of_frame = self.contexts(phones.tying.left, phones.tying.right, phones.ends_scope)
+        return phones.leaves(rows[:, :-1], rows[:, -1])[of_frame]
+
+    def ends(self, unit: Unit) -> tuple[Ints, Ints]:
+        """The last frame of each phone or state, and its length."""
+        ends = np.diff(self.segments, append=-1) != 0
+        last = np.flatnonzero(ends | (np.diff(self.states, append=-1) != 0) if unit == "state" else ends)
+        return last, np.diff(last, prepend=-1)
+
 
 def compile_graph(shard: Shard, compiler: GraphCompiler, labelled: frozenset[str]) -> None:
     shard.save("graph", compiler.for_transcripts(shard.transcripts, labelled).arrays())
@@ -87,19 +101,21 @@ def align_evenly(shard: Shard, compiler: GraphCompiler) -> None:
 def retie(shard: Shard, phones: PhoneTying) -> None:
     """Express the shard's alignment in the leaves of new trees."""
     segmentation = Segmentation(**shard.load("segmentation"))
-    rows, of_frame = segmentation.contexts(phones.tying.left, phones.tying.right, phones.ends_scope)
-    leaves = phones.leaves(rows[:, :-1], rows[:, -1])[of_frame, :-1]
+    leaves = segmentation.leaves(phones)[:, :-1]
     shard.save("occupancy", Occupancy(segmentation.frames, leaves, np.ones(len(leaves)))._asdict())
 
 
 def align(
     shard: Shard, model: AcousticModel, compiler: GraphCompiler, engine: Engine, beams: Beams
 ) -> AlignmentCounts:
-    space = SearchSpace(Graph.from_arrays(shard.load("graph")), model.transitions)
+    space = SearchSpace(Graph.from_arrays(shard.load("graph")), model.transitions, timing=model.timing)
+    durations = np.zeros((len(model.transitions), LONGEST if model.timing else 0))
     features = np.split(side_by_side(shard.features()), shard.bounds[1:-1])
     queries = [Query(frames, start) for start, frames in enumerate(features)]
     transitions, said = np.zeros(model.transitions.size - NONE), []
     tying, parts, failures, scores = compiler.phones, {}, [], [0.0] * len(queries)
+
+    spans: dict[str, Ints] = {}
 
     def finish(utterance: int, trellis: Trellis | None) -> Occupancy | None:
         if trellis is None:
@@ -109,7 +125,12 @@ def align(
         counted = trellis if beams.lattice_beam else path
         posteriors = counted.posteriors(lm_weight=1.0)
         np.add.at(transitions, counted.arcs["label"], posteriors)
-        said.append([None if mark == PAUSE else mark - 1 for mark in path.marks("word")[0].tolist()])
+        if model.timing and counted.lengths is not None:
+            leaves = model.timing.leaves[counted.arcs["label"]]
+            durations[:] += count_lengths(len(durations), leaves, counted.lengths, posteriors)
+        marks, ends = path.marks("word")
+        said.append([None if mark == PAUSE else mark - 1 for mark in marks.tolist()])
+        spans[shard.ids[utterance]] = np.column_stack([np.append(0, ends[:-1]), ends])[marks != PAUSE]
         scores[utterance] = float(path.acoustic.sum(dtype=float))
         # Each frame is followed by exactly one transition, out of its state.
         labels, (phones, starts) = path.arcs["label"], path.marks("phone")
@@ -124,8 +145,9 @@ def align(
     shard.save("occupancy", Occupancy.joined(found, shard.bounds, len(model.streams))._asdict())
     _save_segmentation(shard, [parts[utterance] for utterance in sorted(parts)])
     frames = sum(len(part.frames) for part in parts.values())
+    of_originals = (failures, list(spans.items())) if shard.speed == 1 else ([], [])
     return AlignmentCounts(
-        transitions[:NONE], count_junctions(said), sum(scores), frames, failures if shard.speed == 1 else []
+        transitions[:NONE], durations, count_junctions(said), sum(scores), frames, *of_originals
     )
 
 

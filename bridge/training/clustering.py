@@ -1,7 +1,7 @@
 """Growing a decision tree by greedy likelihood splits, with questions found in the data (H12)."""
 
 import heapq
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations, count
 
@@ -58,9 +58,9 @@ def find_questions(
     centres: Ints,
     states: Ints,
     statistics: Floats,
-    tags: Collection[str] | None,
+    asks_about: Callable[[str], bool],
 ) -> list[Question]:
-    """About each base phone, each cluster of base phones that sound alike, and the given tags (or all).
+    """About each base phone, each cluster of base phones that sound alike, and the tags that it may.
 
     `lengths` has the number of each phone's states.
     """
@@ -72,7 +72,7 @@ def find_questions(
         clusters = _agglomerate(sum_groups(statistics, rows, base_of[centres[rows]], len(bases)), likelihood)
         groups |= {tuple(sorted(bases[members].tolist())) for members in clusters}
     questions = [Question(BASE, group) for group in sorted(groups)]
-    for key in sorted({key for phone in phones for key, _ in phone.tags if tags is None or key in tags}):
+    for key in sorted({key for phone in phones for key, _ in phone.tags if asks_about(key)}):
         values = sorted({value_of(phone, key) for phone in phones})
         sizes = range(1, len(values) // 2 + 1) if len(values) <= _MOST_SUBSET_VALUES else [1]
         questions += [Question(key, subset) for size in sizes for subset in combinations(values, size)]
@@ -111,10 +111,12 @@ def grow_tree(
     statistics: Floats,
     splittable: Bools,
     leaves: int,
+    fewest: int = FEWEST_FRAMES,
 ) -> Tree:
     """Split the `splittable` roots into that many leaves, or until no split is worth its parameters.
 
-    `windows`, `roots` and `statistics` have a row for each context that was seen.
+    `windows`, `roots` and `statistics` have a row for each context that was seen. No leaf gets
+    fewer than `fewest` examples.
     """
     answered, likelihood = answers(questions, phones), _Likelihood(statistics)
     tree_roots = np.zeros(len(splittable), np.int64)
@@ -124,7 +126,7 @@ def grow_tree(
     serial = count()
 
     def consider(rows: Ints, place: tuple[Ints, int]) -> None:
-        gain, position, question = _best_split(windows, statistics, rows, answered, likelihood)
+        gain, position, question = _best_split(windows, statistics, rows, answered, likelihood, fewest)
         # Akaike's criterion, doubled because neighbouring frames are far from independent.
         if gain > 2 * statistics.shape[1]:
             heapq.heappush(candidates, (-gain, next(serial), position, question, rows, place))
@@ -152,7 +154,7 @@ def grow_tree(
 
 
 def _best_split(
-    windows: Ints, statistics: Floats, rows: Ints, answered: Bools, likelihood: _Likelihood
+    windows: Ints, statistics: Floats, rows: Ints, answered: Bools, likelihood: _Likelihood, fewest: int
 ) -> tuple[float, int, int]:
     """The greatest gain in likelihood, and the position and question that give it."""
     best = (0.0, 0, 0)
@@ -161,7 +163,7 @@ def _best_split(
         by_phone = sum_groups(statistics, rows, groups, len(present))
         total, sets = by_phone.sum(axis=0), answered[:, present]
         counts = sets @ by_phone[:, 0]
-        allowed = np.flatnonzero((counts >= FEWEST_FRAMES) & (total[0] - counts >= FEWEST_FRAMES))
+        allowed = np.flatnonzero((counts >= fewest) & (total[0] - counts >= fewest))
         if len(allowed):
             yes = sets[allowed] @ by_phone
             # Rounded, so that of questions that divide the data alike the first is taken on any machine.

@@ -2,40 +2,64 @@
 
 import difflib
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta
 
+from bridge.acoustic.durations import Family, Unit
 from bridge.features.extraction import Normalization
 from lexicons import InputError, Silence
 from lexicons.pauses import SilenceKind
 from lexicons.plugins import load_plugin
 from lexicons.schemes.naming import parse_scheme
+from lexicons.schemes.rhythm import PROMINENT, TO_BOUNDARY
 from lexicons.text import AnyPath, read_text
 
 Stage = Literal["mono", "tri", "lda", "sat"]
 STAGES: tuple[Stage, ...] = ("mono", "tri", "lda", "sat")
+PITCH_SIZE = 0.1  # of the spectral stream's splits and Gaussians
 Count = Annotated[int, Meta(ge=1)]
 Width = Annotated[int, Meta(ge=0, le=8)]
 
 
-class StreamSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+class TreeSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    tags: tuple[str, ...] | None = None  # that the tree may ask about; None is all of them
+    ignored_tags: tuple[str, ...] = ()
+    leaves: Count | None = None  # None sizes it to the data
+
+    def asks_about(self, tag: str) -> bool:
+        return tag not in self.ignored_tags and (self.tags is None or tag in self.tags)
+
+
+T = TypeVar("T", bound=TreeSettings)
+
+
+class DurationSettings(TreeSettings, frozen=True, kw_only=True):
+    """Explicit durations (B6), with a tree of their own."""
+
+    unit: Unit = "phone"
+    family: Family = "histogram"
+    weight: Annotated[float, Meta(ge=0)] = 6.0  # of the `duration` score, in decoding
+
+
+class StreamSettings(TreeSettings, frozen=True, kw_only=True):
     """One stream of features, with a tree and mixtures of its own."""
 
     features: str = "mfcc"
     normalization: Normalization = "mean"
     weight: Annotated[float, Meta(gt=0)] = 1.0
-    tags: tuple[str, ...] | None = None  # that its tree may ask about; None is all of them
-    leaves: Count | None = None  # None sizes these two to the data
-    gaussians: Count | None = None
+    gaussians: Count | None = None  # None sizes them to the data
+    size: Annotated[float, Meta(gt=0)] = 1.0  # a factor on the splits and Gaussians that the data would get
     splice: Width = 3  # frames on each side, for LDA
     dimension: Count = 40  # after LDA
     transform: bool = True  # whether it takes part in LDA, MLLT and fMLLR, or keeps its deltas
+    strengthening: bool = False  # whether prominence scales a vowel's distance from the neutral one (H20)
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     streams: Annotated[tuple[StreamSettings, ...], Meta(min_length=1)] = (StreamSettings(),)
+    durations: DurationSettings | None = None
     language: str | None = None  # a name or a file
     schemes: tuple[str, ...] = ("word-position",)
     guess: bool = True  # the pronunciations of unknown words
@@ -71,8 +95,29 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
         """With these before its own, which by default only tag the positions of what they leave."""
         return self.changed(schemes=(*schemes, *self.schemes))
 
+    def with_prosody(self) -> "Settings":
+        """H3: prominence bears only on a new stream of pitch and energy, and finality only on durations."""
+        spectra = (_ignoring(stream, "final", TO_BOUNDARY, PROMINENT) for stream in self.streams)
+        pitch = StreamSettings(
+            features="pitch",
+            normalization="variance",
+            transform=False,
+            size=PITCH_SIZE,
+            weight=0.5,
+            ignored_tags=("final", TO_BOUNDARY),
+        )
+        return self.with_schemes("prominence", "final-rhyme").changed(
+            streams=(*spectra, pitch),
+            durations=_ignoring(self.durations or DurationSettings(), PROMINENT),
+            silence="phrasal" if self.silence == "optional" else self.silence,
+        )
+
     def changed(self, **changes: Any) -> "Settings":
         return msgspec.structs.replace(self, **changes)
+
+
+def _ignoring(tree: T, *tags: str) -> T:
+    return msgspec.structs.replace(tree, ignored_tags=(*tree.ignored_tags, *tags))
 
 
 def _converted(table: dict[str, Any]) -> Settings:
@@ -80,7 +125,8 @@ def _converted(table: dict[str, Any]) -> Settings:
         settings = msgspec.convert(table, Settings)
     except msgspec.ValidationError as error:
         unknown = re.search(r"unknown field `(.*?)`", str(error))
-        homes = dict.fromkeys(StreamSettings.__struct_fields__, "under [[streams]]")
+        homes = dict.fromkeys(DurationSettings.__struct_fields__, "under [durations]")
+        homes |= dict.fromkeys(StreamSettings.__struct_fields__, "under [[streams]]")
         homes |= dict.fromkeys(Settings.__struct_fields__, "at the top")
         close = difflib.get_close_matches(unknown[1], homes, n=1) if unknown else []
         raise InputError(

@@ -6,11 +6,14 @@ from itertools import pairwise
 import numpy as np
 
 from bridge.acoustic.adaptation import SpeakerAdapter
+from bridge.acoustic.durations import Unit, count_lengths
 from bridge.acoustic.model import AcousticModel
 from bridge.acoustic.posteriors import POSTERIOR, gaussian_posteriors, gaussian_statistics
 from bridge.acoustic.transforms import TransformStatistics, mllt_statistics
+from bridge.acoustic.tying import PhoneTying
 from bridge.features.lda import LdaStatistics
 from bridge.features.projection import splice
+from bridge.runtime.jit import sum_groups
 from bridge.training.alignment import Segmentation
 from bridge.training.clustering import ContextStatistics
 from bridge.training.shards import Shard
@@ -32,6 +35,30 @@ def context_statistics(
     posteriors["frame"], posteriors["gaussian"] = segmentation.frames, of_frame
     return ContextStatistics(
         [(contexts, gaussian_statistics(shard.features()[stream], posteriors, len(contexts)))]
+    )
+
+
+def duration_statistics(
+    shard: Shard, unit: Unit, left: int, right: int, ends_scope: Bools
+) -> ContextStatistics:
+    """Moments of the log length of each unit, under the state that it ends in."""
+    segmentation = Segmentation(**shard.load("segmentation"))
+    (contexts, of_frame), (last, lengths) = (
+        segmentation.contexts(left, right, ends_scope),
+        segmentation.ends(unit),
+    )
+    used, groups = np.unique(of_frame[last], return_inverse=True)
+    powers = np.log(lengths)[:, None] ** np.array([0.0, 1, 2])
+    return ContextStatistics([(contexts[used], sum_groups(powers, np.arange(len(last)), groups, len(used)))])
+
+
+def duration_counts(shard: Shard, unit: Unit, phones: PhoneTying) -> Floats:
+    """For the leaves of a new tree, by which the shard has yet to be aligned."""
+    segmentation, tying = Segmentation(**shard.load("segmentation")), phones.tying
+    last, lengths = segmentation.ends(unit)
+    leaves = segmentation.leaves(phones)[last, -1]
+    return count_lengths(
+        tying.durations.leaves, leaves, lengths, ~tying.silent_roots[tying.durations.leaf_roots[leaves]]
     )
 
 

@@ -16,14 +16,18 @@ from bridge.runtime.executors import workers
 from bridge.runtime.failures import Outcome, write_failures
 from bridge.training.settings import Settings
 from bridge.training.shards import Shard, make_shards
+from bridge.training.tagging import LABELLED_TAGS, Tagger
 from bridge.training.trainer import Trainer
 from lexicons import InputError, Lexicon, Silence, Word
 from lexicons.entries import BREAK, EDGES, NAME
+from lexicons.forms import with_form_priors
 from lexicons.lexicon import LexiconLike, as_lexicon
 from lexicons.lookup import comparable
-from lexicons.pauses import Junction, PauseCosts, learn_pauses
+from lexicons.pauses import EDGE, LEARNED, Junction, PauseCosts, learn_pauses
 from lexicons.schemes import apply_schemes
 from lexicons.schemes.position import UTTERANCE
+from lexicons.schemes.rhythm import PROMINENT
+from lexicons.schemes.scopes import ends_scope
 from lexicons.storage import output_folder
 from lexicons.text import AnyPath, listed
 
@@ -74,7 +78,7 @@ def _train(
 ) -> tuple[Model, Outcome]:
     settings = (settings or Settings()).checked()
     lexicon, silence = _lexicon_for(corpus.token_counts(), given, settings), Silence.of(settings.silence)
-    learning = silence.kind == "learned" and not any(entry.pauses for entry in lexicon)
+    learning = silence.kind in LEARNED and not any(entry.pauses for entry in lexicon)
     meanwhile = msgspec.structs.replace(silence, kind="optional") if learning else silence
     PauseCosts.of(lexicon, meanwhile)  # refuses now what would otherwise fail after the features
     corpus = corpus.transcribed(lexicon)
@@ -91,10 +95,13 @@ def _train(
             reasons = listed([str(failure.error()) for failure in failures], most=3)
             raise InputError(f"there is no utterance to train on. {reasons}")
         _warn_of_unheard_phones(lexicon, shards)
-        trainer = Trainer(every, lexicon, settings, meanwhile, rate, pool)
+        tagger = Tagger(corpus, lexicon, rate)
+        trainer = Trainer(every, lexicon, settings, meanwhile, rate, tagger, pool)
         counts = trainer.run()
     if settings.train_pronunciations:
         lexicon = _reweighted(lexicon, counts.junctions)
+    if tagger.counts:
+        lexicon = with_form_priors(lexicon, tagger.counts)
     model = Model(trainer.model, learn_pauses(lexicon, counts.junctions), silence, spelled=given is None)
     used = sum(len(shard.ids) for shard in shards) - len(counts.failures)
     return model, Outcome(used, sorted(failures + counts.failures))
@@ -109,8 +116,10 @@ def _lexicon_for(tokens: Counter[str], given: LexiconLike | None, settings: Sett
     else:
         lexicon = as_lexicon(given, settings.language)
     lexicon = apply_schemes(lexicon.with_counts(tokens), settings.schemes)
-    # Positions and edges are known without labels, and an HTK name is not a label.
-    if unlabelled := lexicon.index.tags - lexicon.index.stated(tokens) - {*EDGES, UTTERANCE, NAME}:
+    if any(stream.strengthening for stream in settings.streams) and PROMINENT not in lexicon.index.tags:
+        raise InputError("`strengthening` needs the scheme `prominence`")
+    # Positions are known without labels, and an HTK name is not a label.
+    if unlabelled := lexicon.index.tags - lexicon.index.stated(tokens) - {*LABELLED_TAGS, UTTERANCE, NAME}:
         message = "No transcript has a word such as `own[%s=...]`, so that tag cannot be learned"
         logger.warning(message, min(unlabelled))
     return lexicon.with_guesses(tokens) if settings.guess and given is not None else lexicon
@@ -129,10 +138,12 @@ def _warn_of_unheard_phones(lexicon: Lexicon, shards: list[Shard]) -> None:
 
 def _reweighted(lexicon: Lexicon, junctions: Counter[Junction]) -> Lexicon:
     """Each variant by how often it was chosen, its given probability counting once. A word's best has 1."""
-    counts = Counter[int]()
+    # The forms of a word share their counts.
+    keys = [(e.word.plain, *((p.spelling, ends_scope(p)) for p in e.phones)) for e in lexicon]
+    counts = Counter[object]()
     for (number, _, _), count in junctions.items():
-        counts[number] += count
-    weights = [counts[number] + entry.probability for number, entry in enumerate(lexicon)]
+        counts[keys[number]] += count * (number != EDGE)
+    weights = [counts[key] + entry.probability for key, entry in zip(keys, lexicon, strict=True)]
     highest: dict[Word, float] = defaultdict(lambda: 1.0)
     for entry, weight in zip(lexicon, weights, strict=True):
         highest[entry.word] = max(highest[entry.word], weight)

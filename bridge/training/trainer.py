@@ -10,11 +10,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from bridge.acoustic.adaptation import SpeakerAdapter
+from bridge.acoustic.durations import Durations
 from bridge.acoustic.gmm import Gmm
 from bridge.acoustic.model import AcousticModel, Stream
+from bridge.acoustic.strengthening import scaled, with_prominent_leaves, with_twins
 from bridge.acoustic.topology import Topology
-from bridge.acoustic.tree import Tree
-from bridge.acoustic.tying import Tying
+from bridge.acoustic.tying import PhoneTying, Tying
 from bridge.features.extraction import FeatureSource
 from bridge.features.projection import Projection
 from bridge.graph.compiler import GraphCompiler
@@ -23,10 +24,13 @@ from bridge.runtime.progress import progress
 from bridge.search.engine import open_engine
 from bridge.search.space import Beams
 from bridge.training import alignment, statistics
-from bridge.training.clustering import find_questions, grow_tree
-from bridge.training.settings import Settings, Stage, StreamSettings
+from bridge.training.settings import Settings, Stage
 from bridge.training.shards import Shard
+from bridge.training.tagging import Tagger
+from bridge.training.trees import default_size, grow_trees
 from lexicons import SILENCE, InputError, Lexicon, Silence
+from lexicons.arrays import Floats
+from lexicons.forms import with_form_priors
 
 logger = logging.getLogger(__name__)
 
@@ -53,12 +57,6 @@ MLLT_FRAMES = 200_000  # are enough
 TRANSITION_SMOOTHING = 5.0  # frames
 
 
-def default_size(frames: int) -> tuple[int, int]:
-    """Splits of a tree, and Gaussians, for that much speech. Chosen on corpora of 0.2 to 4 hours."""
-    hours = frames / 360_000
-    return round(min(600 * hours, 1100 * hours**0.5)), round(4200 * hours**0.9)
-
-
 def variance_smoothing(speakers: int) -> float:
     """In frames. However much a few speakers say, their variances understate those of new ones."""
     return min(max(1000 / speakers, 20.0), 300.0)
@@ -80,10 +78,12 @@ class Trainer:
         settings: Settings,
         silence: Silence,
         sampling_rate: int,
+        tagger: Tagger,
         pool: Workers,
     ) -> None:
         self._lexicon, self._settings, self._pool = lexicon, settings, pool
-        self._silence, self._labelled = silence, lexicon.index.stated(lexicon.counts)
+        self._silence, self._labelled = silence, lexicon.index.stated(lexicon.counts) | tagger.tags
+        self._tagger = tagger
         self._shards = [shard for shard in shards if shard.speed == 1]
         self._copies = [shard for shard in shards if shard.speed != 1]
         self._frames = sum(int(shard.bounds[-1]) for shard in self._shards)
@@ -107,7 +107,9 @@ class Trainer:
         """Train `self.model` through all stages. Returns the counts of its last alignment."""
         *earlier, last = self._settings.stages
         for stage in earlier:
-            self._train_stage(stage, SCHEDULES[stage], sample=stage == "mono")
+            counts = self._train_stage(stage, SCHEDULES[stage], sample=stage == "mono")
+            if stage == "mono" and self._labelled:
+                self._tag_transcripts(counts)
         if self._copies:
             self._admit_copies()
         counts = self._train_stage(last, SCHEDULES[last]._replace(size=1.0), sample=False)
@@ -115,6 +117,11 @@ class Trainer:
             for n in self._transformed:
                 plain = self._sum(statistics.mixture_statistics, stream=n, kind="plain")
                 self._change(n, unadapted=self.model.streams[n].gmm.reestimated(plain, self._smoothing))
+        if self.model.durations and (own := self._settings.durations):
+            self._fit_durations(counts.durations, own.weight)
+        for n, stream in enumerate(self._settings.streams):
+            if stream.strengthening:
+                self._strengthen(n)
         return counts
 
     def _train_stage(self, stage: Stage, schedule: Schedule, sample: bool) -> alignment.AlignmentCounts:
@@ -132,6 +139,18 @@ class Trainer:
         message = "%s: %d leaves, %d Gaussians, log likelihood %.2f a frame"
         logger.info(message, stage, leaves, gaussians, counts.log_likelihood / counts.frames)
         return counts
+
+    def _tag_transcripts(self, counts: alignment.AlignmentCounts) -> None:
+        """Monophones cannot hear tags, but they find the pauses from which missing labels are guessed."""
+        tagged = self._tagger.transcripts(dict(counts.spans), self._pool)
+        self._shards, self._copies = (
+            [replace(shard, transcripts=[tagged[id] for id in shard.ids]) for shard in shards]
+            for shards in (self._shards, self._copies)
+        )
+        self._lexicon = with_form_priors(self._lexicon, self._tagger.counts)
+        self._compiler = GraphCompiler(self.model.tying, self._lexicon, self._silence)
+        self._each(partial(alignment.compile_graph, compiler=self._compiler, labelled=self._labelled))
+        self._align(alignment.VITERBI)
 
     def _admit_copies(self) -> None:
         """Faster and slower copies act as new speakers. Only the last stage is worth their cost."""
@@ -156,14 +175,15 @@ class Trainer:
         if stage == "sat":
             self._adapt()
         if stage != "mono":
-            trees = tuple(self._grow(n, own, size) for n, own in enumerate(self._settings.streams))
-            left, right = self._settings.left_context, self._settings.right_context
-            tying = Tying(tying.topologies, left, right, trees, durations=trees[0])
-        self.model = replace(self.model, tying=tying, transitions=tying.initial_transitions())
+            tying = grow_trees(self._shards, self._compiler, self._settings, self._frames, size, self._pool)
+        self.model = replace(self.model, tying=tying, transitions=tying.initial_transitions(), durations=None)
         self._compiler = GraphCompiler(tying, self._lexicon, self._silence)
         if stage == "mono":
             self._each(partial(alignment.align_evenly, compiler=self._compiler))
         self._each(partial(alignment.retie, phones=self._compiler.phones))
+        if (timed := self._settings.durations) and (stage != "mono" or len(self._settings.stages) == 1):
+            task = partial(statistics.duration_counts, unit=timed.unit, phones=self._compiler.phones)
+            self._fit_durations(reduce(add, self._pool.map(task, self._shards)))
         self._each(partial(alignment.compile_graph, compiler=self._compiler, labelled=self._labelled))
         for n, (tree, stream) in enumerate(zip(tying.streams, self.model.streams, strict=True)):
             self._change(n, gmm=Gmm.flat(tree.leaves, len(stream.projection.matrix)))
@@ -181,7 +201,10 @@ class Trainer:
     def _iterate(self, stage: Stage, schedule: Schedule, iteration: int) -> None:
         soft = self._settings.method == "baum-welch"
         if iteration in schedule.realign or (soft and iteration):
-            self._reestimate_transitions(self._align(alignment.BAUM_WELCH if soft else alignment.VITERBI))
+            counts = self._align(alignment.BAUM_WELCH if soft else alignment.VITERBI)
+            self._reestimate_transitions(counts)
+            if self.model.durations:
+                self._fit_durations(counts.durations)
         if iteration in schedule.transform:
             (self._rotate if stage == "lda" else self._adapt)()
         growing = int(GROWING_PART * schedule.iterations)
@@ -190,7 +213,7 @@ class Trainer:
             gmm = self.model.streams[n].gmm.reestimated(sums, self._smoothing)
             if iteration <= growing:
                 leaves = self.model.tying.streams[n].leaves
-                final = schedule.size * (own.gaussians or default_size(self._frames)[1])
+                final = schedule.size * (own.gaussians or own.size * default_size(self._frames)[1])
                 if stage == "mono" and len(self._settings.stages) > 1:
                     final = min(final, MONOPHONE_GAUSSIANS * leaves)
                 gmm = gmm.resized(sums[:, 0], round(leaves + (final - leaves) * iteration / growing))
@@ -212,24 +235,28 @@ class Trainer:
                     self.model, transitions=np.log(smoothed / smoothed.sum(axis=1, keepdims=True))
                 )
 
-    def _grow(self, stream: int, own: StreamSettings, size: float) -> Tree:
-        left, right = self._settings.left_context, self._settings.right_context
-        task = partial(
-            statistics.context_statistics,
-            stream=stream,
-            left=left,
-            right=right,
-            ends_scope=self._compiler.phones.ends_scope,
+    def _fit_durations(self, counts: Floats, weight: float = 0.0) -> None:
+        if own := self._settings.durations:
+            self.model = replace(self.model, durations=Durations.fitted(own.unit, counts, own.family, weight))
+
+    def _strengthen(self, n: int) -> None:
+        tying, stream, language = self.model.tying, self.model.streams[n], self._lexicon.language
+        sounds = [language and language.sound(base) for base in tying.root_bases]
+        is_vowel = np.array([bool(sound and sound.manner == "vowel") for sound in sounds])
+        vowels, old = np.flatnonzero(is_vowel[tying.streams[n].leaf_roots]), tying.streams[n]
+        tree = with_prominent_leaves(old, vowels, tying.left)
+        tying = replace(tying, streams=tuple(tree if k == n else t for k, t in enumerate(tying.streams)))
+        gmm, unadapted = (
+            with_twins(stream.gmm, vowels),
+            stream.unadapted and with_twins(stream.unadapted, vowels),
         )
-        contexts, sums = reduce(add, self._pool.map(task, self._shards)).merged()
-        windows, states, phones = contexts[:, :-1], contexts[:, -1], self._lexicon.phones
-        questions = find_questions(
-            phones, self._compiler.phones.states, windows[:, left], states, sums, own.tags
-        )
-        roots = self._compiler.phones.first_root[windows[:, left]] + states
-        silent = self.model.tying.silent_roots
-        leaves = round(size * (own.leaves or len(silent) + default_size(self._frames)[0]))
-        return grow_tree(phones, questions, windows, roots, sums, ~silent, leaves)
+        self.model = replace(self.model, tying=tying)
+        self._change(n, gmm=gmm, unadapted=unadapted)
+        self._each(partial(alignment.retie, phones=PhoneTying(tying, self._lexicon.phones)))
+        sums = self._sum(statistics.mixture_statistics, stream=n)
+        gmm, factors = scaled(gmm, sums, [np.isin(gmm.leaf_of, vowels), gmm.leaf_of >= old.leaves])
+        self._change(n, gmm=gmm)
+        logger.info("Prominent vowels lie %.2f times as far from neutral as others", factors[1] / factors[0])
 
     def _rotate(self) -> None:
         """One step of MLLT."""

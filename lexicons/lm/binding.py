@@ -7,6 +7,7 @@ import numpy as np
 
 from lexicons.arrays import distinct_rows, offsets_of, ranges
 from lexicons.errors import InputError
+from lexicons.forms import form_costs
 from lexicons.fst import BACKOFF, Fst, make_arcs
 from lexicons.lexicon import Lexicon
 from lexicons.lexicon_fst import word_symbols
@@ -61,6 +62,10 @@ def bind(lm: LanguageModelLike, lexicon: Lexicon) -> WordGraph:
     counts = np.diff(bounds)[fst.arcs["ilabel"]]
     entry = np.array([n for entries in variants for n in entries])[ranges(bounds[fst.arcs["ilabel"]], counts)]
     src, dst, cost = (np.repeat(fst.arcs[field], counts) for field in ("src", "dst", "cost"))
+    if stated:  # the model has already counted the tags that it states
+        forms = [*form_costs(lexicon).tolist(), 0.0]
+        counted = np.array([min((forms[n] for n in entries), default=0.0) for entries in variants])
+        cost = cost - np.repeat(counted[fst.arcs["ilabel"]], counts)
     start = np.zeros(1, np.int64)
     graph = WordGraph(src.astype(np.int64), dst.astype(np.int64), entry, cost.astype(float), fst.final, start)
     return agreeing(graph, lexicon, [stated], np.broadcast_to(start, len(src)))

@@ -1,4 +1,4 @@
-"""From a text to an ARPA file, for every kind of model."""
+"""From a text to a file, for every kind of model."""
 
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
@@ -8,7 +8,8 @@ from lexicons.errors import InputError
 from lexicons.lm.classes import ClassBigram
 from lexicons.lm.kneser_ney import Vocabulary, kneser_ney
 from lexicons.lm.ngram import NgramModel, Perplexity
-from lexicons.lm.prosodic import SemiFactoredBigram, prosodic_bigram
+from lexicons.lm.prosodic import prosodic_bigram
+from lexicons.lm.semi_factored import SUFFIX, SemiFactoredBigram
 from lexicons.lm.texts import TextLike, read_labelled, read_sentences
 from lexicons.storage import check_free
 from lexicons.text import AnyPath
@@ -18,8 +19,14 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 class Estimate(NamedTuple):
-    model: NgramModel
+    model: NgramModel | SemiFactoredBigram
     test: Perplexity | None
+
+    @property
+    def ngrams(self) -> list[int]:
+        """How many of each order."""
+        listed = self.model if isinstance(self.model, NgramModel) else self.model.base
+        return [len(ngrams.cost) for ngrams in listed.orders]
 
 
 def make_lm(
@@ -49,6 +56,8 @@ def make_lm(
         raise InputError(f"`{misplaced[0]}` belongs to the kind `{homes[misplaced[0]]}`")
     if base is not None and vocabulary is not None:
         raise InputError("a base model brings its own vocabulary")
+    if (whole := Path(out).suffix.lower() == SUFFIX) and kind != "semi-factored":
+        raise InputError.at(out, None, f"only a semi-factored model is stored as {SUFFIX}; name it .arpa")
     check_free(Path(out), overwrite)
 
     def read(source: TextLike) -> list[list[str]]:
@@ -69,8 +78,10 @@ def make_lm(
     elif kind == "prosodic":
         model = prosodic_bigram(sentences, vocabulary)
     else:
-        model = SemiFactoredBigram(
-            sentences, vocabulary, None if base is None else NgramModel.read(base)
-        ).to_ngram()
+        factored = SemiFactoredBigram(sentences, vocabulary, None if base is None else NgramModel.read(base))
+        if whole:
+            factored.save(out)
+            return Estimate(factored, None if held_out is None else factored.perplexity(held_out))
+        model = factored.to_ngram()
     model.write(out)
     return Estimate(model, None if held_out is None else model.perplexity(held_out))

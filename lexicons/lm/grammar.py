@@ -9,11 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from lexicons.determinization import BudgetError, determinized
+from lexicons.entries import YES
 from lexicons.errors import InputError
 from lexicons.fst import EPSILON, Fst, make_arcs
 from lexicons.lm.arpa import is_arpa
 from lexicons.lm.ngram import NgramModel
 from lexicons.lm.notation import as_arcs, parse_notation
+from lexicons.lm.semi_factored import SUFFIX, SemiFactoredBigram
 from lexicons.lm.texts import TextLike, read_sentences
 from lexicons.lookup import SENTENCE_MARKS
 from lexicons.text import AnyPath, read_text
@@ -62,14 +64,16 @@ class Grammar:
         return self._fst
 
 
-LanguageModel = NgramModel | Grammar
+LanguageModel = NgramModel | Grammar | SemiFactoredBigram
 LanguageModelLike = LanguageModel | AnyPath
 
 
 def as_language_model(source: LanguageModelLike) -> LanguageModel:
-    """A file is an ARPA model, a grammar in the notation, or else a list of words or sentences."""
+    """A file is an ARPA or semi-factored model, a grammar, or else a list of words or sentences."""
     if isinstance(source, LanguageModel):
         return source
+    if factored := semi_factored(source):
+        return factored
     text, suffixes = read_text(source), {suffix.lower() for suffix in Path(source).suffixes[-2:]}
     if is_arpa(text) or suffixes & _ARPA_SUFFIXES:
         return NgramModel.parse(source, text)
@@ -79,6 +83,21 @@ def as_language_model(source: LanguageModelLike) -> LanguageModel:
         raise InputError.at(source, None, "this is not an ARPA model, a grammar or a list of sentences")
     logger.warning("%s is not an ARPA model, so only its own lines can be recognised", source)
     return Grammar.from_sentences(text.split("\n"))
+
+
+def semi_factored(source: LanguageModelLike) -> SemiFactoredBigram | None:
+    if isinstance(source, LanguageModel):
+        return source if isinstance(source, SemiFactoredBigram) else None
+    return SemiFactoredBigram.load(source) if Path(source).suffix.lower() == SUFFIX else None
+
+
+def stated_tags(source: LanguageModelLike) -> list[str]:
+    """Of `final` and `prominent`, those that its words have. A file is searched, not parsed."""
+    if isinstance(source, LanguageModel):
+        text = " ".join(source.vocabulary)
+    else:
+        text = read_text(source) if Path(source).is_file() and Path(source).suffix.lower() != SUFFIX else ""
+    return [name for name in ("final", "prominent") if f"[{name}={YES}]" in text]
 
 
 def is_language_model(path: Path) -> bool:

@@ -9,7 +9,7 @@ from lexicons.label_tables import is_label_table, read_label_table
 from lexicons.lookup import SENTENCE_MARKS, comparable
 from lexicons.marks import without_suffix
 from lexicons.memory import collector_paused
-from lexicons.prosody import STRONG
+from lexicons.prosody import STRONG, LabelledWord
 from lexicons.text import AnyPath, numbered_lines
 
 Sentences = Sequence[Sequence[str]]
@@ -49,13 +49,18 @@ def read_labelled(text: TextLike) -> list[list[str]]:
     as `own4` or `own[final=yes]`, and an accented one as `own[prominent=yes]`.
     """
     if isinstance(text, str | PathLike) and is_label_table(text):
-        return [_phrased(words) for words in _table_sentences(text)]
+        return tagged_sentences(read_label_table(text).values())
     sentences = [
         [_marked(token) for token in words if token.upper() != "BRK"] for words in read_sentences(text)
     ]
     if not any(word.tags for words in sentences for word in words):
         raise InputError("the text marks no boundaries or accents: write `own4` and `own[prominent=yes]`")
     return [_phrased(words) for words in sentences if words]
+
+
+def tagged_sentences(utterances: Iterable[Sequence[LabelledWord]]) -> list[list[str]]:
+    """As `read_labelled`, from words with their levels."""
+    return [_phrased(words) for words in _table_sentences(utterances)]
 
 
 def merge_composites(sentences: Sentences, vocabulary: Iterable[str]) -> Sentences:
@@ -93,12 +98,12 @@ def _phrased(words: list[Word]) -> list[str]:
     ]
 
 
-def _table_sentences(path: AnyPath) -> Iterator[list[Word]]:
+def _table_sentences(utterances: Iterable[Sequence[LabelledWord]]) -> Iterator[list[Word]]:
     """Any prominence counts as an accent, and the strongest boundary as a phrase's end.
 
     A sentence with an unlabelled word is left out.
     """
-    for rows in read_label_table(path).values():
+    for rows in utterances:
         labelled = [(word, row.prosody) for row in rows if (word := comparable(row.word).strip("'"))]
         if labelled and all(None not in prosody for _, prosody in labelled):
             yield [

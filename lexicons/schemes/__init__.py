@@ -10,7 +10,7 @@ from lexicons.schemes.boundaries import (
 from lexicons.schemes.disfluencies import disfluency
 from lexicons.schemes.naming import Scheme, apply_schemes
 from lexicons.schemes.position import syllable_position, utterance_position, word_position
-from lexicons.schemes.rhythm import foot, prominence, reduction, stress
+from lexicons.schemes.rhythm import foot, lengthening, prominence, reduction, stress
 from lexicons.schemes.scopes import prosodic_word, word_internal
 from lexicons.schemes.units import bpe, demisyllable, syllable_units
 from lexicons.schemes.voice import creak, speaking_mode
@@ -27,6 +27,7 @@ __all__ = [
     "foot",
     "initial_rhyme",
     "initial_syllable",
+    "lengthening",
     "mark_boundaries",
     "prominence",
     "prosodic_word",

@@ -1,15 +1,19 @@
-"""Schemes that follow stress: its spread, feet, prominence (H2, H3), and reduction (H13)."""
+"""Schemes of rhythm: stress, feet, prominence (H2, H3), lengthening (H20) and reduction (H13)."""
 
 from collections.abc import Iterator, Mapping
+from typing import Annotated
+
+from msgspec import Meta
 
 from lexicons.entries import YES, Entry, Phone
 from lexicons.errors import InputError
 from lexicons.languages.syllables import Syllable
 from lexicons.lexicon import Lexicon
+from lexicons.schemes.boundaries import final_rhyme
 from lexicons.schemes.naming import recorded
 from lexicons.schemes.tagging import Phones, check_stress, language_of, tagged_as, tagged_span, with_variants
 
-SYLLABLE_STRESS, PROMINENT = "syllable_stress", "prominent"
+SYLLABLE_STRESS, PROMINENT, TO_BOUNDARY = "syllable_stress", "prominent", "to_boundary"
 _DEGREES = {"1": "primary", "2": "secondary", "0": "unstressed"}
 
 
@@ -70,6 +74,18 @@ def prominence(lexicon: Lexicon) -> Lexicon:
             yield YES, tagged_span(entry.phones, start, stop, PROMINENT, YES)
 
     return with_variants(lexicon, PROMINENT, variants)
+
+
+@recorded
+def lengthening(lexicon: Lexicon, *, phones: Annotated[int, Meta(ge=1)] = 4) -> Lexicon:
+    """Number the last phones of a phrase from its boundary, so that lengthening can grow toward it (H20)."""
+    lexicon = lexicon if "final" in lexicon.index.tags else final_rhyme(lexicon)
+
+    def numbered(entry: Entry) -> Entry:
+        values = [str(n) * (n <= phones) for n in range(len(entry.phones), 0, -1)]
+        return entry.spoken_as(tagged_as(entry.phones, TO_BOUNDARY, values))
+
+    return lexicon.rewritten(numbered(entry) if entry.word.tag("final") else entry for entry in lexicon)
 
 
 @recorded

@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lexicons import ClassBigram, InputError, NgramModel, SemiFactoredBigram, kneser_ney, prosodic_bigram
-from lexicons.lm.prosodic import TAGS, english_tagger
+from lexicons.lm.prosodic import TAGS
+from lexicons.lm.semi_factored import english_tagger
 from lexicons.lm.texts import read_labelled, read_sentences
 
 texts = st.lists(st.lists(st.sampled_from("abcd"), min_size=1, max_size=6), min_size=1, max_size=30)
@@ -147,6 +148,7 @@ def test_the_bigram_of_h5_sums_to_one_and_carries_prosody_over_to_unlabelled_wor
     likely, unlikely = (model.perplexity([s]) for s in ("the garden4[prominent=yes]", "the4 garden"))
     assert likely.perplexity * 5 < unlikely.perplexity
 
+    model = SemiFactoredBigram(labelled(0))
     lm, test = model.to_ngram(), read_labelled(labelled(1, 20))
     assert totals(lm) == pytest.approx(1)
     assert lm.perplexity(test).perplexity == pytest.approx(model.perplexity(test).perplexity)

@@ -54,11 +54,10 @@ def test_numba_and_torch_score_weighted_streams_as_scipy_does(seed):
     )
     table, (block, shares) = np.zeros(expected.shape, np.float32), densities.scratch()
     block[:7] = frames.T
+    known = np.zeros((densities.first_leaf[-1], len(frames)), np.float32)
+    room = block, shares, table, np.zeros(4, np.uint8), known, np.zeros(len(known), np.uint8)
     for column in range(len(columns)):
-        _fill_column(
-            Scores(frames, False, 1.0, densities, columns, block, shares, table, np.zeros(4, np.uint8)),
-            column,
-        )
+        _fill_column(Scores(frames, False, 1.0, densities, columns, *room), column)
     np.testing.assert_allclose(table, expected, rtol=1e-5)
     np.testing.assert_allclose(
         TorchDensities(densities, columns, torch.device("cpu"))(frames), expected, rtol=1e-5

@@ -1,0 +1,60 @@
+"""A stage's trees: one for each stream, and one for any explicit durations."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from operator import add
+
+from bridge.acoustic.tree import BASE, Question, Tree
+from bridge.acoustic.tying import Tying
+from bridge.graph.compiler import GraphCompiler
+from bridge.runtime.executors import Workers
+from bridge.training import statistics
+from bridge.training.clustering import FEWEST_FRAMES, ContextStatistics, find_questions, grow_tree
+from bridge.training.settings import Settings, TreeSettings
+from bridge.training.shards import Shard
+
+DURATION_SIZE = 0.5  # of the splits that a stream would get
+FEWEST_DURATIONS = 12  # in a leaf
+FEWEST_SPLITS = 100  # allowed to a tree after the first, whose few parameters a small corpus can afford
+
+
+def default_size(frames: int) -> tuple[int, int]:
+    """Splits of a tree, and Gaussians, for that much speech. Chosen on corpora of 0.2 to 4 hours."""
+    hours = frames / 360_000
+    return round(min(600 * hours, 1100 * hours**0.5)), round(4200 * hours**0.9)
+
+
+def grow_trees(
+    shards: list[Shard], compiler: GraphCompiler, settings: Settings, frames: int, size: float, pool: Workers
+) -> Tying:
+    """From the shards' alignments, with `size` times the final number of leaves."""
+    left, right, phones = settings.left_context, settings.right_context, compiler.lexicon.phones
+    old, silent = compiler.phones, compiler.phones.tying.silent_roots
+    classes: list[Question] = []  # of phones that sound alike, which only the first stream can tell
+
+    def grow(own: TreeSettings, splits: float, fewest: int, task: Callable[..., ContextStatistics]) -> Tree:
+        task = partial(task, left=left, right=right, ends_scope=old.ends_scope)
+        contexts, sums = reduce(add, pool.map(task, shards)).merged()
+        windows, states = contexts[:, :-1], contexts[:, -1]
+        found = find_questions(phones, old.states, windows[:, left], states, sums, own.asks_about)
+        questions = list(dict.fromkeys([*classes, *found]))
+        classes[:] = classes or [question for question in found if question.key == BASE]
+        leaves = round(size * (own.leaves or len(silent) + splits))
+        roots = old.first_root[windows[:, left]] + states
+        return grow_tree(phones, questions, windows, roots, sums, ~silent, leaves, fewest)
+
+    usual = default_size(frames)[0]
+    trees = tuple(
+        grow(
+            own,
+            max(own.size * usual, FEWEST_SPLITS * (n > 0)),
+            FEWEST_FRAMES,
+            partial(statistics.context_statistics, stream=n),
+        )
+        for n, own in enumerate(settings.streams)
+    )
+    durations = trees[0]
+    if own := settings.durations:
+        task = partial(statistics.duration_statistics, unit=own.unit)
+        durations = grow(own, max(DURATION_SIZE * usual, FEWEST_SPLITS), FEWEST_DURATIONS, task)
+    return Tying(old.tying.topologies, left, right, trees, durations)

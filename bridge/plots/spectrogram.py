@@ -5,6 +5,8 @@ from importlib.util import find_spec
 from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from bridge.corpus.labels import Interval
 from bridge.corpus.utterance import Utterance
 from bridge.doctor import PLOTS_HINT
@@ -62,10 +64,12 @@ def spectrogram(utterance: Utterance, heights: list[int]) -> tuple["Figure", lis
     size = min(2 + 4 * utterance.duration, 40), max(4, 2 + sum(heights) / 2)
     figure = Figure(figsize=size, layout="constrained")
     sound, *panels = figure.subplots(1 + len(heights), sharex=True, height_ratios=[5, *heights])
-    samples = utterance.load(rate) + 1e-6  # the log of digital silence must be finite
-    sound.specgram(
-        samples, NFFT=rate // 125, noverlap=rate // 150, pad_to=512, Fs=rate, cmap="Greys", vmin=-95
+    samples = utterance.load(rate)
+    dither = np.random.default_rng(0).normal(0, 1e-6, len(samples))  # the log of silence must be finite
+    *_, image = sound.specgram(
+        samples + dither, NFFT=rate // 125, noverlap=rate // 150, pad_to=512, Fs=rate, cmap="Greys"
     )
+    image.set_clim(-95, max(image.get_clim()[1], -75))
     sound.set(ylabel="Hz", xlim=(0, utterance.duration))
     sound.set_title(utterance.id, parse_math=False)
     panels[-1].set_xlabel("seconds")

@@ -7,7 +7,7 @@ import numpy as np
 from lexicons.arrays import Floats, Ints
 
 _HIDDEN, _BATCH = 128, 256
-_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 30, 100, 10000
+_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 30, 500, 10000
 _LEARNING_RATE = 4e-3
 _INPUT_DROPOUT, _HIDDEN_DROPOUT = 0.2, 0.3
 _PRIOR_WORDS = 80  # the fewer the labels, the harder the weights are drawn back to the rule

@@ -15,7 +15,7 @@ _BOUNDARY = (
         "phrase valley": 1.6,
         "phrase juncture 2": -2.7,
         "phrase juncture 3": 0.9,
-        "pause": 0.5,
+        "pause": 0.7,
         "final lengthening": 0.3,
         "punctuation": 0.5,
         "last": 6.3,

@@ -69,7 +69,9 @@ def lm(
 @click.argument("thing", type=PATH)
 @click.argument("words", nargs=-1)
 @click.option("--out", "-o", type=PATH, help="An .svg, .png, .pdf or .dot file.  [default: NAME.svg]")
-@click.option("--view", help="For a lexicon: paths, tree or network.  [default: paths]")
+@click.option(
+    "--view", help="For a lexicon: paths, tree or network. For a model's phones: durations.  [default: paths]"
+)
 @click.option("--landmarks", type=PATH, help="For audio: the bank whose landmarks to draw.")
 @scheme_options
 @silence_option

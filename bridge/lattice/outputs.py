@@ -1,4 +1,4 @@
-"""The `text` and `words.ctm` that decoding and rescoring both write."""
+"""The `text`, `words.ctm` and `prosody.tsv` that decoding and rescoring both write."""
 
 import logging
 from collections.abc import Iterable
@@ -6,11 +6,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.corpus.labels import Interval, ctm_text
+from bridge.corpus.prosody_tables import PROSODY_FILE, write_prosody_table
 from bridge.corpus.utterance import Origin, identifier
 from bridge.lattice.confusion import ConfusionNetwork
 from bridge.lattice.hypothesis import Hypothesis
 from bridge.lattice.lattice import Lattice
 from bridge.runtime.failures import Failure, Outcome, write_failures
+from lexicons import Word
+from lexicons.marks import marked_prosody
+from lexicons.prosody import UNLABELLED
+from lexicons.schemes.boundaries import BREAK_WORD
 from lexicons.text import listed, write_text
 
 logger = logging.getLogger(__name__)
@@ -22,11 +27,13 @@ class Transcript(NamedTuple):
     intervals: list[Interval] | None  # None if the lattice has no word times
     origin: Origin
     partial: bool
+    tagged: list[Word]  # empty for a confusion network, which merges a word's forms
 
     @classmethod
     def of(cls, lattice: Lattice, best: Hypothesis | ConfusionNetwork) -> "Transcript":
         id, intervals = identifier(lattice.id), best.intervals if lattice.timed else None
-        return cls(id, best.words, intervals, lattice.origin or Origin(id, 0, 0.0), lattice.partial)
+        tagged = best.tagged_words if isinstance(best, Hypothesis) else []
+        return cls(id, best.words, intervals, lattice.origin or Origin(id, 0, 0.0), lattice.partial, tagged)
 
 
 def write_transcripts(folder: Path, results: Iterable[Transcript | Failure]) -> Outcome:
@@ -37,6 +44,7 @@ def write_transcripts(folder: Path, results: Iterable[Transcript | Failure]) -> 
     rows = ((x.origin, word.shifted(x.origin.start)) for x in done for word in x.intervals or ())
     write_text(folder / "words.ctm", ctm_text(rows))
     write_failures(folder, failures)
+    _write_prosody(folder, done)
     if partial := [x.id for x in done if x.partial]:
         logger.warning(
             "These end before the language model allows, so their text is partial: %s", listed(partial)
@@ -44,3 +52,17 @@ def write_transcripts(folder: Path, results: Iterable[Transcript | Failure]) -> 
     if untimed := [x.id for x in done if x.intervals is None]:
         logger.warning("These have no word times, so words.ctm lacks them: %s", listed(untimed))
     return Outcome(len(done), failures)
+
+
+def _write_prosody(folder: Path, transcripts: list[Transcript]) -> None:
+    """If any word has a prosodic tag."""
+    sentences = [[word for word in x.tagged if word.plain != BREAK_WORD] for x in transcripts]
+    rows = [
+        (x.id, index, word.plain, label, ())
+        for x, words, labels in zip(
+            transcripts, sentences, marked_prosody([x.tagged for x in transcripts]), strict=True
+        )
+        for index, (word, label) in enumerate(zip(words, labels, strict=True))
+    ]
+    if any(row[3] != UNLABELLED for row in rows):
+        write_prosody_table(folder / PROSODY_FILE, rows)

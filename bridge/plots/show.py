@@ -21,9 +21,11 @@ from lexicons.storage import check_free, replacing
 from lexicons.text import AnyPath, listed, numbered_lines
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from bridge.lattice.lattice import Lattice
 
-VIEWS = ("paths", "tree", "network")
+VIEWS = ("paths", "tree", "network", "durations")
 
 
 def show(
@@ -38,13 +40,18 @@ def show(
     landmarks: AnyPath | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Draw a binary FST, a grammar, a language model, a lattice, or words of a lexicon; or, given a
-    bank, the landmarks of an audio file. Returns the picture's path."""
+    """Draw a binary FST, a grammar, a language model, a lattice, words of a lexicon or the durations of
+    a model's phones; or, given a bank, the landmarks of an audio file. Returns the picture's path."""
     path = Path(thing)
     out = Path(out or f"{path.resolve().stem}.svg")
     check_free(out, overwrite)
     if view not in VIEWS:
         raise InputError(f"{view!r} is not among the views: {', '.join(VIEWS)}")
+    if view == "durations":
+        from bridge.plots.durations import plot_durations
+        from bridge.recognition.model import Model
+
+        return _saved(plot_durations(Model.load(path), words), out)
     if landmarks or path.suffix.lower() in AUDIO_SUFFIXES:
         return _show_landmarks(path, landmarks, out)
     if path.is_file() and is_lattice_file(path):
@@ -64,14 +71,19 @@ def show(
 
 
 def _show_landmarks(path: Path, bank: AnyPath | None, out: Path) -> Path:
-    if bank is None or out.suffix.lower() not in (".svg", ".png", ".pdf"):
-        raise InputError.at(path, None, "audio is drawn with --landmarks BANK, as .svg, .png or .pdf")
+    if bank is None:
+        raise InputError.at(path, None, "audio is drawn with --landmarks BANK")
     from bridge.corpus.utterance import Utterance
     from bridge.landmarks.bank import Landmarks
     from bridge.plots.spectrogram import plot_landmarks
 
     utterance = Utterance.from_file(path)
-    figure = plot_landmarks(utterance, Landmarks.load(bank).detect(utterance))
+    return _saved(plot_landmarks(utterance, Landmarks.load(bank).detect(utterance)), out)
+
+
+def _saved(figure: "Figure", out: Path) -> Path:
+    if out.suffix.lower() not in (".svg", ".png", ".pdf"):
+        raise InputError.at(out, None, "a plot is drawn as .svg, .png or .pdf")
     with replacing(out) as partial:
         figure.savefig(partial, format=out.suffix[1:].lower(), dpi=120)
     return out

@@ -6,6 +6,7 @@ from pathlib import Path
 from bridge.corpus.labelling import read_labels
 from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.evaluation.transcripts import read_transcripts
+from bridge.prosody.analyzer import LM_FILE
 from bridge.prosody.fitting import train_labeller
 from bridge.runtime.failures import Outcome
 from bridge.training.settings import Settings
@@ -17,8 +18,6 @@ from lexicons.storage import output_folder
 from lexicons.text import AnyPath
 
 logger = logging.getLogger(__name__)
-
-LM_FILE = "lm.arpa.gz"
 
 
 def train_prosody_into(

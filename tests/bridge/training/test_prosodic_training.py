@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import shutil
 import sys
 from collections import Counter
 from dataclasses import replace
@@ -84,6 +85,27 @@ def test_alignment_finds_the_boundaries_on_either_engine(h3, news, engine):
     aligned = bridge.Aligner(h3, engine=engine).align_all(news.test)
     found = {x.utterance.id: [entry.word for entry in x.entries] for x in aligned}
     assert bridge.score_prosody(news.test, found).boundary.f1 > 50
+
+
+def test_the_commands_train_decode_score_and_draw(pbridge, news, tmp_path):
+    def run(*arguments):
+        status, output, _ = pbridge(*arguments)
+        assert not status
+        return output
+
+    speaker, model = tmp_path / "f2b", tmp_path / "model"
+    shutil.copytree(news.lexicon.parent / "corpus/f2b", speaker, ignore=shutil.ignore_patterns("s99"))
+    (tmp_path / "quick.toml").write_text(
+        'stages = ["mono", "tri"]\nspeeds = []\n[durations]\nfamily = "gamma"'
+    )
+    run("train", speaker, model, "--lexicon", news.lexicon, "--prosody", "--config", tmp_path / "quick.toml")
+    assert {"model.npz", "prosody.npz", "lm.arpa.gz"} < {path.name for path in model.iterdir()}
+    run("labels", speaker, tmp_path / "labels")
+    run("lm", tmp_path / "labels/prosody.tsv", tmp_path / "lm.npz", "--kind", "semi-factored")
+    run("decode", model, speaker, tmp_path / "out", "--lm", tmp_path / "lm.npz")
+    assert json.loads(run("score-prosody", speaker, tmp_path / "out", "--json"))["ber"] < 15
+    run("show", model, "ay", "--view", "durations", "-o", tmp_path / "ay.svg")
+    assert "phrase-final" in (tmp_path / "ay.svg").read_text()
 
 
 def test_a_corpus_without_labels_is_bootstrapped_from_its_pauses(news, flat_lm):

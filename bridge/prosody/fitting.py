@@ -10,15 +10,14 @@ import numpy as np
 from bridge.corpus.labelling import read_labels
 from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.corpus.utterance import Corpus
-from bridge.prosody.labeller import Labeller, Learned, network_inputs
+from bridge.prosody.boosting import fit_trees
+from bridge.prosody.labeller import Labeller, Learned, tree_inputs
 from bridge.prosody.measures import Measures
 from bridge.prosody.measuring import measure_corpus
-from bridge.prosody.network import fit_network
 from bridge.prosody.priors import WordPriors
 from bridge.prosody.rule import rule_scores
 from bridge.recognition.aligner import Aligner
 from bridge.recognition.model import ModelLike
-from bridge.runtime.executors import workers
 from bridge.runtime.failures import Failure
 from lexicons import InputError
 from lexicons.prosody import UNLABELLED, LabelledWord
@@ -65,12 +64,14 @@ def fit_labeller(measured: Sequence[Measures], more: Sequence[LabelledWord] = ()
 
     cues = list(measured[0].cues)
     sentences = [measures.alignment.utterance.labelled_words() for measures in measured]
-    # A word's prior must not hold its own label, or the network would trust priors too far.
+    # A word's prior must not hold its own label, or the trees would trust priors too far.
     priors = [counted(fold) for fold in range(_FOLDS)]
-    inputs = np.concatenate([network_inputs(x, cues, priors[n % _FOLDS]) for n, x in enumerate(measured)])
-    scores = np.concatenate([rule_scores(measures) for measures in measured]).astype(np.float32)
+    by_rule = [rule_scores(measures) for measures in measured]
+    inputs = np.concatenate(
+        [tree_inputs(x, cues, priors[n % _FOLDS], by_rule[n]) for n, x in enumerate(measured)]
+    )
+    scores, trees = np.concatenate(by_rule), []
     levels = np.array([[-1 if x is None else x for x in word.prosody] for word in chain(*sentences)])
-    known = (levels >= 0).any(axis=1)
-    with workers(1):  # BLAS rounds differently on several threads
-        network = fit_network(inputs[known], scores[known], levels[known])
-    return Labeller(Learned(cues, counted(None), network))
+    for kind, own in enumerate(levels.T):
+        trees.append(fit_trees(inputs[own >= 0], scores[own >= 0, kind], own[own >= 0]))
+    return Labeller(Learned(cues, counted(None), trees))

@@ -9,16 +9,16 @@ import msgspec
 import numpy as np
 
 from bridge.prosody import priors
+from bridge.prosody.boosting import Trees, softmax
 from bridge.prosody.measures import Measures
 from bridge.prosody.measuring import Measured, measure_alignments
-from bridge.prosody.network import Network, softmax
 from bridge.prosody.priors import SHAPE, WordPriors
 from bridge.prosody.rule import rule_scores
 from bridge.prosody.words import Prosody, described
 from bridge.recognition.aligner import Alignment
-from bridge.runtime.executors import workers
 from bridge.runtime.failures import Failure
 from lexicons.arrays import Floats
+from lexicons.prosody import WordProsody
 from lexicons.storage import open_archive, save_archive
 from lexicons.text import AnyPath
 
@@ -33,9 +33,9 @@ class _Header(msgspec.Struct):
 
 
 class Learned(NamedTuple):
-    cues: Sequence[str]  # the names of the network's inputs
+    cues: Sequence[str]  # the names of the measured inputs
     priors: WordPriors
-    network: Network
+    trees: Sequence[Trees]  # for boundaries, then for prominence
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +54,8 @@ class Labeller:
         for speaker in measured:
             if isinstance(speaker, Failure):
                 yield speaker
-                continue
-            with workers(1):  # BLAS rounds differently on several threads
-                probabilities = list(map(self.probabilities, speaker))
-            yield from described(speaker, probabilities)
+            else:
+                yield from described(speaker, list(map(self.probabilities, speaker)))
 
     def probabilities(self, measures: Measures) -> Floats:
         """Of shape [words, boundary or prominence, level]."""
@@ -65,8 +63,9 @@ class Labeller:
             return np.empty((0, *SHAPE))
         scores = rule_scores(measures)
         if self.learned:
-            cues, word_priors, network = self.learned
-            scores = network(network_inputs(measures, cues, word_priors), scores)
+            cues, word_priors, trees = self.learned
+            inputs = tree_inputs(measures, cues, word_priors, scores)
+            scores = np.stack([own(inputs, scores[:, kind]) for kind, own in enumerate(trees)], axis=1)
         return softmax(scores)
 
     def save(self, folder: AnyPath) -> None:
@@ -74,30 +73,32 @@ class Labeller:
         if self.learned is None:
             Path(folder, LABELLER_FILE).unlink(missing_ok=True)  # no file stands for the rule
             return
-        cues, word_priors, network = self.learned
+        cues, word_priors, trees = self.learned
+        header, arrays = _Header(list(cues), word_priors.words), {"counts": word_priors.counts}
+        for kind, own in zip(WordProsody._fields, trees, strict=True):
+            arrays |= {f"{kind}.{name}": array for name, array in own._asdict().items()}
         Path(folder).mkdir(parents=True, exist_ok=True)
-        header, arrays = _Header(list(cues), word_priors.words), network._asdict()
-        arrays["counts"] = word_priors.counts
         save_archive(Path(folder, LABELLER_FILE), _KIND, FORMAT_VERSION, header, arrays)
 
     @classmethod
     def load(cls, folder: AnyPath) -> "Labeller":
         path = Path(folder) if Path(folder).is_file() else Path(folder, LABELLER_FILE)
         with open_archive(path, _KIND, FORMAT_VERSION) as (content, arrays):
-            header, network = (
-                msgspec.convert(content, _Header),
-                Network(*map(arrays.__getitem__, Network._fields)),
-            )
-            outputs = network(np.zeros((1, 3 * (len(header.cues) + priors.WIDTH))), np.zeros((1, *SHAPE)))
-            fits = arrays["counts"].shape == (len(header.words), *SHAPE) and outputs.shape == (1, *SHAPE)
-            if not (fits and np.isfinite(outputs).all()):
+            header = msgspec.convert(content, _Header)
+            trees = [
+                Trees._make(arrays[f"{kind}.{x}"] for x in Trees._fields) for kind in WordProsody._fields
+            ]
+            # Inputs that answer yes to every question reach each tree's last leaf.
+            inputs = np.full((1, 3 * (len(header.cues) + priors.WIDTH) + SHAPE[0] * SHAPE[1]), np.inf)
+            fits = all(np.isfinite(own(inputs, np.zeros((1, SHAPE[1])))).all() for own in trees)
+            if not fits or arrays["counts"].shape != (len(header.words), *SHAPE):
                 raise ValueError("its parts do not fit together")
-            return cls(Learned(header.cues, WordPriors(header.words, arrays["counts"]), network))
+            return cls(Learned(header.cues, WordPriors(header.words, arrays["counts"]), trees))
 
 
-def network_inputs(measures: Measures, cues: Sequence[str], word_priors: WordPriors) -> Floats:
-    """Each word's cues, between those of the word before and the word after."""
+def tree_inputs(measures: Measures, cues: Sequence[str], word_priors: WordPriors, scores: Floats) -> Floats:
+    """Each word's cues between those of its neighbours, then the rule's scores."""
     tokens = (word.label for word in measures.alignment.words)
     own = np.column_stack([*(measures.cues[name] for name in cues), word_priors.cues(tokens)])
-    padded = np.pad(own.astype(np.float32), ((1, 1), (0, 0)), mode="edge")
-    return np.hstack([padded[:-2], padded[1:-1], padded[2:]])
+    padded = np.pad(own, ((1, 1), (0, 0)), mode="edge")
+    return np.hstack([padded[:-2], own, padded[2:], scores.reshape(len(own), -1)], dtype=np.float32)

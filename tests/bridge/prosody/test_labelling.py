@@ -132,14 +132,12 @@ def test_one_labelled_sentence_barely_moves_the_rule():
 def test_a_labeller_of_version_1_opens_whole():
     words = words_of(hummed("la di da la", accents={2}), Labeller.load(STORED))
     strong = [(word.boundary_probabilities[2], word.prominence_probabilities[2]) for word in words]
-    np.testing.assert_allclose(
-        strong, [[0.925, 0.004], [0.224, 0.521], [0.998, 0.002], [0.982, 0.003]], atol=0.01
-    )
+    np.testing.assert_allclose(strong, [[0.064, 0.0], [0.008, 0.998], [0.99, 0.025], [0.393, 0.0]], atol=0.01)
 
 
 def test_a_damaged_labeller_is_refused(tmp_path):
     with open_archive(STORED, "prosody labeller", 1) as (content, arrays):
-        damaged = {**arrays, "hidden": arrays["hidden"][1:]}
+        damaged = {**arrays, "boundary.leaves": arrays["boundary.leaves"][:, 1:]}
     save_archive(tmp_path / LABELLER_FILE, "prosody labeller", 1, content, damaged)
     with pytest.raises(InputError, match="damaged"):
         Labeller.load(tmp_path)

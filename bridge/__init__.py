@@ -38,8 +38,14 @@ if TYPE_CHECKING:
     from bridge.lattice.lattice import Lattice as Lattice
     from bridge.lattice.voting import rover as rover
     from bridge.neural.model import NeuralModel as NeuralModel
+    from bridge.plots.prosody import plot_prosody as plot_prosody
     from bridge.plots.show import show as show
+    from bridge.prosody.analyzer import ProsodyAnalyzer as ProsodyAnalyzer
+    from bridge.prosody.fitting import train_labeller as train_labeller
+    from bridge.prosody.labeller import Labeller as Labeller
+    from bridge.prosody.results import label_prosody as label_prosody
     from bridge.prosody.training import train_prosody_into as train_prosody_into
+    from bridge.prosody.words import Prosody as Prosody
     from bridge.recognition.aligner import Aligner as Aligner
     from bridge.recognition.aligner import Alignment as Alignment
     from bridge.recognition.model import Model as Model
@@ -124,6 +130,12 @@ _HOMES = {
     "score_disfluency": "bridge.disfluency.results",
     "DurationSettings": "bridge.training.settings",
     "train_prosody_into": "bridge.prosody.training",
+    "label_prosody": "bridge.prosody.results",
+    "ProsodyAnalyzer": "bridge.prosody.analyzer",
+    "Prosody": "bridge.prosody.words",
+    "Labeller": "bridge.prosody.labeller",
+    "train_labeller": "bridge.prosody.fitting",
+    "plot_prosody": "bridge.plots.prosody",
     "InputError": "lexicons",
 }
 

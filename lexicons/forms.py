@@ -5,12 +5,12 @@ An entry's probability is that of its form times that of its pronunciation, each
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from math import prod
+from math import exp, prod
 
 import numpy as np
 
 from lexicons.arrays import Floats
-from lexicons.entries import NAME, YES, Word
+from lexicons.entries import NAME, YES, Entry, Pauses, Tags, Word
 from lexicons.lexicon import Lexicon
 from lexicons.schemes.position import UTTERANCE
 from lexicons.schemes.tagging import with_variants
@@ -51,6 +51,31 @@ def with_form_priors(lexicon: Lexicon, counts: Mapping[str, Counter[tuple[str, s
         highest[word.plain] = max(highest[word.plain], prior)
     shares = (priors[e.word] / highest[e.word.plain] * e.probability for e in lexicon)
     return lexicon.rewritten(e._replace(probability=p) for e, p in zip(lexicon, shares, strict=True))
+
+
+def with_statistics_of(trained: Lexicon, lexicon: Lexicon) -> Lexicon:
+    """With a trained lexicon's pauses and form priors for the entries that have no pauses of their own.
+
+    A word that it lacks gets the middle figures of the words with the same tags.
+    """
+    if all(entry.pauses for entry in lexicon):
+        return lexicon
+    known: dict[Word, tuple[float, ...]] = {}
+    kinds = defaultdict[Tags, list[tuple[float, ...]]](list)
+    for entry, cost in zip(trained, form_costs(trained).tolist(), strict=True):
+        if entry.pauses:
+            known[entry.word] = (exp(-cost), *entry.pauses)
+            kinds[entry.word.tags].append(known[entry.word])
+    usual = {tags: tuple(np.median(rows, axis=0).tolist()) for tags, rows in kinds.items()}
+
+    def informed(entry: Entry) -> Entry:
+        if entry.pauses or not (found := known.get(entry.word) or usual.get(entry.word.tags)):
+            return entry
+        return entry._replace(probability=entry.probability * found[0], pauses=Pauses(*found[1:]))
+
+    return lexicon.rewritten(
+        map(informed, lexicon), edges=lexicon.background.edges or trained.background.edges
+    )
 
 
 def _rates(counts: Counter[tuple[str, str | None]]) -> Callable[[str, str | None], float]:

@@ -38,7 +38,8 @@ def ways_to_say(entries, silence, edges, most_phones):
     places = [*range(len(entries) + 1), *inner] * (silence.kind != "none")
     plain = Pauses(silence.probability * (silence.kind != "none"))
     statistics = [edges, *(entry.pauses for entry in entries), edges]
-    statistics = statistics if silence.kind == "learned" else [plain] * len(statistics)
+    if silence.kind != "learned":
+        statistics = [Pauses(own.after) if silence.kind == "phrasal" else plain for own in statistics]
     for count in range(most_phones - sum(len(entry.phones) for entry in entries) + 1):
         for taken in itertools.combinations(places, count):
             said, p = [], math.prod(entry.probability for entry in entries)

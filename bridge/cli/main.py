@@ -11,7 +11,14 @@ from typing import Any
 import click
 
 import bridge
-from bridge.cli import disfluency_commands, label_commands, reports, rescoring_commands, text_commands
+from bridge.cli import (
+    disfluency_commands,
+    label_commands,
+    prosody_commands,
+    reports,
+    rescoring_commands,
+    text_commands,
+)
 from bridge.cli.options import (
     PATH,
     corpus_options,
@@ -41,6 +48,7 @@ for command in (text_commands.lang, text_commands.lm, text_commands.show):
     cli.add_command(command)
 cli.add_command(rescoring_commands.rescore)
 cli.add_command(rescoring_commands.landmarks)
+cli.add_command(prosody_commands.prosody)
 cli.add_command(label_commands.convert_labels)
 cli.add_command(label_commands.score_prosody)
 cli.add_command(disfluency_commands.disfluency)

@@ -15,8 +15,9 @@ from bridge.recognition.passes import Passes, Runner
 from bridge.search.engine import open_engine
 from bridge.search.space import Beams, SearchSpace
 from lexicons import Lexicon, Silence
+from lexicons.forms import with_statistics_of
 from lexicons.lexicon import LexiconLike, as_lexicon
-from lexicons.pauses import SilenceLike
+from lexicons.pauses import LEARNED, SilenceLike
 from lexicons.plugins import open_plugin, plugin_names
 from lexicons.text import AnyPath
 
@@ -52,11 +53,18 @@ class SpeechModel(ABC):
 
     def lexicon_for(self, replacement: LexiconLike | None) -> Lexicon:
         """The lexicon to search with: the model's own, or another put through the same schemes."""
-        return self.lexicon if replacement is None else self.lexicon.matching(as_lexicon(replacement))
+        if replacement is None:
+            return self.lexicon
+        return self._informed(self.lexicon.matching(as_lexicon(replacement)))
 
     def with_guesses(self, lexicon: Lexicon, tokens: Iterable[str]) -> Lexicon:
         """That lexicon, with the unknown tokens that can be pronounced in this model's phones."""
-        return lexicon.with_guesses(tokens, self.tying.topologies)
+        extended = lexicon.with_guesses(tokens, self.tying.topologies)
+        return lexicon if extended is lexicon else self._informed(extended)
+
+    def _informed(self, lexicon: Lexicon) -> Lexicon:
+        needed = self.silence.kind in LEARNED or self.lexicon.index.tags
+        return with_statistics_of(self.lexicon, lexicon) if needed else lexicon
 
     def silence_for(self, wanted: SilenceLike | None) -> Silence:
         """A kind alone keeps the model's probabilities."""

@@ -12,7 +12,7 @@ from bridge.lattice.lattice import SILENCE_WORD, Lattice
 from bridge.lattice.semi_factored import with_semi_factored
 from bridge.recognition.model import ModelLike, as_model
 from bridge.recognition.passes import only_result
-from bridge.runtime.failures import Failure
+from bridge.runtime.failures import Failure, UtteranceError
 from bridge.search.engine import Query
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
@@ -90,9 +90,11 @@ class Recognizer:
             beam = self._beam if space.timing else math.inf
             lattice = word_lattice(trellis, self._words, utterance.id, partial, beam)
             if self._factored:
-                lattice = with_semi_factored(lattice, self._factored, self.lexicon.index.tags).prune(
-                    self._beam
-                )
+                try:
+                    lattice = with_semi_factored(lattice, self._factored, self.lexicon.index.tags)
+                except UtteranceError as error:
+                    return Failure(utterance.id, str(error))
+                lattice = lattice.prune(self._beam)
             return use(utterance, replace(lattice, origin=utterance.origin, utterance=utterance))
 
         return self._passes.run(read_corpus(corpus), lambda _: self.space, finish, "Decoding", self._jobs)

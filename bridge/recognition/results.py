@@ -1,13 +1,12 @@
 """Decoding or aligning a corpus into a folder of results."""
 
-import gzip
-import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from bridge.corpus.labels import Interval, ctm_text, file_name, supervision
+from bridge.corpus.labels import Interval, ctm_text, file_name
 from bridge.corpus.reading import CorpusLike, read_corpus
+from bridge.corpus.supervisions import write_supervisions
 from bridge.corpus.textgrids import write_textgrids
 from bridge.corpus.utterance import Utterance
 from bridge.lattice.lattice import Lattice
@@ -20,8 +19,6 @@ from lexicons import Lexicon
 from lexicons.lm.grammar import LanguageModelLike
 from lexicons.storage import output_folder
 from lexicons.text import AnyPath, write_text
-
-SUPERVISIONS_FILE = "supervisions.jsonl.gz"
 
 Tiers = dict[str, list[Interval]]  # named as Lhotse names them
 
@@ -72,8 +69,7 @@ def write_alignments(
     for tier in ("word", "phone"):
         rows = ((u.origin, interval) for u, tiers in timed for interval in tiers[tier])
         write_text(folder / f"{tier}s.ctm", ctm_text(rows))
-    lines = "".join(json.dumps(supervision(*pair), ensure_ascii=False) + "\n" for pair in timed)
-    (folder / SUPERVISIONS_FILE).write_bytes(gzip.compress(lines.encode(), compresslevel=3, mtime=0))
+    write_supervisions(folder, timed)
     write_textgrids(folder, timed)
     write_failures(folder, failures)
     return Outcome(len(aligned), failures)

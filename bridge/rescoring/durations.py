@@ -15,10 +15,10 @@ from pathlib import Path
 
 import numpy as np
 
+from bridge.corpus.supervisions import SUPERVISIONS_FILE
 from bridge.lattice.lattice import Lattice
 from bridge.recognition.aligner import Alignment
 from bridge.recognition.model_lexicon import lexicon_of
-from bridge.recognition.results import SUPERVISIONS_FILE
 from bridge.runtime.failures import Failure
 from lexicons import SILENCE, InputError
 from lexicons.arrays import Floats

@@ -36,7 +36,7 @@ def word_lattice(
     bounds = offsets_of(np.bincount(trellis.dst, minlength=tokens))
     heard, costs = (trellis.acoustic, trellis.duration), trellis.costs()
     forward, backward = paths.distances(trellis.src, trellis.dst, costs, tokens, False)
-    most = backward[0] + beam + 1e-6 - backward
+    most = backward[0] + min(beam, 1e30) + 1e-6 - backward
     found = _collapse(bounds, by_target, trellis.src, trellis.arcs, *heard, costs, forward, most)
 
     marks, of_stretch = np.unique(np.append(PAUSE, found["word"]), return_inverse=True)

@@ -106,7 +106,10 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
             weight=0.5,
             ignored_tags=("final", TO_BOUNDARY),
         )
-        return self.with_schemes("prominence", "final-rhyme").changed(
+        # They need real phones, so they precede every scheme but the one that adds entries.
+        added = ["prominence", *["final-rhyme"] * all(not s.startswith("final-") for s in self.schemes)]
+        return self.changed(
+            schemes=tuple(sorted([*added, *self.schemes], key=lambda scheme: scheme != "disfluency")),
             streams=(*spectra, pitch),
             durations=_ignoring(self.durations or DurationSettings(), PROMINENT),
             silence="phrasal" if self.silence == "optional" else self.silence,

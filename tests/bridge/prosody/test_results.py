@@ -11,8 +11,6 @@ import pytest
 import soundfile
 
 import bridge
-from bridge.cli.main import cli
-from bridge.cli.prosody_commands import prosody
 from bridge.prosody.analyzer import LM_FILE, ProsodyAnalyzer
 from bridge.prosody.fitting import train_labeller
 from bridge.prosody.labeller import Labeller
@@ -73,8 +71,7 @@ def test_untranscribed_audio_needs_a_language_model(model, spoken, recordings, t
     assert [word.word for word in found.words] == (spoken / "test/f4/f4-02.txt").read_text().split()
 
 
-def test_the_command_recognises_labels_and_draws(pbridge, monkeypatch, model, spoken, recordings, tmp_path):
-    monkeypatch.setitem(cli.commands, "prosody", prosody)
+def test_the_command_recognises_labels_and_draws(pbridge, model, spoken, recordings, tmp_path):
     soundfile.write(recordings / "silence.wav", np.zeros(8000), 16000)
     out = tmp_path / "out"
     status, said, _ = pbridge(

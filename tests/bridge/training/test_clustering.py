@@ -9,7 +9,7 @@ from lexicons import SILENCE, Phone
 PHONES = [SILENCE, *(Phone(base).tagged(creaky=creaky) for base in "aeptk" for creaky in "01")]
 
 
-def grow(shift, tags=None):
+def grow(shift, asks=True):
     """A tree over quinphones of `a`, whose mean is `shift(phones)`. Vowels differ from stops."""
     random = np.random.default_rng(0)
     windows = random.integers(1, len(PHONES), (3000, 5))
@@ -20,7 +20,12 @@ def grow(shift, tags=None):
     frames = random.normal(np.array(means)[:, None], 1, (len(windows), 5, 2))
     statistics = np.column_stack([np.full(len(windows), 5), frames.sum(axis=1), (frames**2).sum(axis=1)])
     questions = find_questions(
-        PHONES, np.ones(len(PHONES), int), windows[:, 2], np.zeros(len(windows), int), statistics, tags
+        PHONES,
+        np.ones(len(PHONES), int),
+        windows[:, 2],
+        np.zeros(len(windows), int),
+        statistics,
+        lambda _: asks,
     )
     roots = np.array([PHONES[n].base != "a" for n in windows[:, 2]], int)
     return grow_tree(
@@ -44,7 +49,7 @@ def test_a_tag_attracts_splits_only_if_it_matters_and_is_allowed():
         return 2.0 * (phones[2].tag("creaky") == "1")
 
     assert asked(grow(creak)[0]) == {(0, "creaky")}
-    assert (0, "creaky") not in asked(grow(creak, tags=())[0])
+    assert (0, "creaky") not in asked(grow(creak, asks=False)[0])
     assert asked(grow(lambda _: 0.0)[0]) == set()
 
 

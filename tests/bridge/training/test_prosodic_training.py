@@ -81,6 +81,25 @@ def test_a_prosodic_language_model_gives_tags_to_a_plain_acoustic_model(model, n
     assert prosody.boundary.counts.hits >= len(news.test)
 
 
+def test_a_replacement_dictionary_gets_the_learned_pauses_and_priors(h3, news, tmp_path):
+    (tmp_path / "more.txt").write_text(news.lexicon.read_text() + "fine f ay1 n\n")
+    lexicon = h3.lexicon_for(tmp_path / "more.txt")
+    assert [e.pauses for e in lexicon["six"]] == [e.pauses for e in h3.lexicon["six"]]
+    assert [e.probability for e in lexicon["six"]] == pytest.approx(
+        [e.probability for e in h3.lexicon["six"]]
+    )
+    medial, final = lexicon["fine"][:2]
+    assert (medial.pauses.after < final.pauses.after, medial.probability > final.probability) == (True, True)
+
+
+@pytest.mark.parametrize("scheme", ["disfluency", "final-syllable", "syllable-units"])
+def test_prosody_combines_with_other_schemes(news, scheme):
+    lexicon = schemes.apply_schemes(
+        Lexicon.read(news.lexicon), QUICK.with_schemes(scheme).with_prosody().schemes
+    )
+    assert lexicon.index.tags == {"final", "prominent"}
+
+
 def test_alignment_finds_the_boundaries_on_either_engine(h3, news, engine):
     aligned = bridge.Aligner(h3, engine=engine).align_all(news.test)
     found = {x.utterance.id: [entry.word for entry in x.entries] for x in aligned}

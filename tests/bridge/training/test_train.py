@@ -91,7 +91,7 @@ def test_one_file_is_enough_and_none_is_explained(spoken, caplog):
         ("leaves = 200", r"under \[\[streams\]\]"),
         ("states = 0", r"\$.states"),
         ('stages = ["sat"]', "must begin with mono"),
-        ('[[streams]]\nfeatures = "mfc"', "mfcc, plp"),
+        ('[[streams]]\nfeatures = "mfc"', "mfcc, pitch, plp"),
         ("\nstates 3", "line 2"),
     ],
 )

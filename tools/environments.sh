@@ -5,7 +5,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # Usage: install_main EXTRAS
 install_main() {
     [ -x .venv/bin/python ] || "${PYTHON:-python3}" -m venv .venv
-    .venv/bin/python -m pip install --quiet --editable ".[$1]"
+    # Most of torch is never imported, so compiling it all beforehand would only slow a fresh install.
+    .venv/bin/python -m pip install --quiet --no-compile --editable ".[$1]"
 }
 
 # The one k2 wheel that we can name without knowing a torch build is for x86-64 Linux and Python 3.11.
@@ -22,10 +23,10 @@ install_k2() {
         # The wheel's tag is malformed: its hash stops pip picking the 3.9 build, and a new name lets it install.
         "${pip[@]}" download --quiet --no-deps --dest "$wheels" --requirement tools/k2-requirement.txt
         mv "$wheels/k2-1.23.4-py3.11-none-any.whl" "$wheels/k2-1.23.4-cp311-none-any.whl"
-        "${pip[@]}" install --quiet "$wheels/k2-1.23.4-cp311-none-any.whl" 'numpy<2'
+        "${pip[@]}" install --quiet --no-compile "$wheels/k2-1.23.4-cp311-none-any.whl" 'numpy<2'
         rm -r "$wheels"
     fi
-    "${pip[@]}" install --quiet --editable '.[test]' 'numpy<2'
+    "${pip[@]}" install --quiet --no-compile --editable '.[test]' 'numpy<2'
     .venv-k2/bin/python -c 'import k2'
 }
 

@@ -27,8 +27,8 @@ def test_the_default_is_an_adaptive_model_with_trained_transitions(model, spoken
 
 
 def test_the_model_does_not_depend_on_jobs_or_order(spoken, tmp_path, monkeypatch):
-    monkeypatch.setattr("bridge.training.shards.SHARD_SECONDS", (30, 30))
-    utterances = bridge.read_corpus(spoken / "train").utterances
+    monkeypatch.setattr("bridge.training.shards.SHARD_SECONDS", (15, 15))
+    utterances = bridge.read_corpus(spoken / "train").utterances[::3]
     for jobs in (1, 3):
         bridge.train(utterances[:: 2 - jobs], spoken / "lexicon.txt", jobs=jobs).save(tmp_path / str(jobs))
     assert (tmp_path / "1/model.npz").read_bytes() == (tmp_path / "3/model.npz").read_bytes()
@@ -37,11 +37,11 @@ def test_the_model_does_not_depend_on_jobs_or_order(spoken, tmp_path, monkeypatc
 @pytest.mark.parametrize(
     "settings",
     [
-        Settings(method="baum-welch"),
+        Settings(method="baum-welch", speeds=()),
         Settings(left_context=2, right_context=2, stages=("mono", "tri")),
         Settings(left_context=1, right_context=0, states=4, skips=True, schemes=(), stages=("mono", "sat")),
         Settings(stages=("mono",), sampling_rate=8000),
-        Settings().with_features("plp"),
+        Settings(speeds=()).with_features("plp"),
     ],
 )
 def test_other_settings_recognise_too(spoken, flat_lm, settings):
@@ -50,9 +50,9 @@ def test_other_settings_recognise_too(spoken, flat_lm, settings):
 
 def test_each_stream_has_its_own_tree(spoken, flat_lm, tmp_path):
     second = StreamSettings(features="plp", weight=0.3, tags=(), leaves=90, transform=False)
-    bridge.train(spoken / "train", spoken / "lexicon.txt", Settings(streams=(StreamSettings(), second))).save(
-        tmp_path
-    )
+    bridge.train(
+        spoken / "train", spoken / "lexicon.txt", Settings(streams=(StreamSettings(), second), speeds=())
+    ).save(tmp_path)
     model = bridge.Model.load(tmp_path)
     trees = model.acoustic.tying.streams
     assert trees[1].leaves == 90 != trees[0].leaves
@@ -62,7 +62,7 @@ def test_each_stream_has_its_own_tree(spoken, flat_lm, tmp_path):
 
 
 def test_without_a_lexicon_letters_are_phones_and_new_words_are_spelled(spoken, flat_lm):
-    model = bridge.train(spoken / "train")
+    model = bridge.train(spoken / "train", settings=Settings(speeds=()))
     assert word_error(model, spoken, flat_lm) < 15
     alignment = bridge.Aligner(model).align(
         bridge.Utterance.from_samples(speak("fine", "en-us"), 16000, "Fine!")

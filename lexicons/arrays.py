@@ -1,4 +1,4 @@
-"""Names for the array types in signatures, and ragged arrays as offsets."""
+"""Names for the array types in signatures, ragged arrays as offsets, and small functions of arrays."""
 
 from typing import Any
 
@@ -33,3 +33,7 @@ def distinct_rows(rows: Ints) -> tuple[Ints, Ints]:
     inverse = np.empty(len(rows), np.int64)
     inverse[order] = np.cumsum(first) - 1
     return ordered[first], inverse
+
+
+def sigmoid(log_odds: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)

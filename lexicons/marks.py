@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from lexicons.entries import BREAK, YES, Word
-from lexicons.prosody import NONE, STRONG, WordProsody
+from lexicons.prosody import NONE, STRONG, LabelledWord, WordProsody
 from lexicons.schemes.boundaries import BREAK_WORD, Edge
 
 _Sentences = Sequence[Sequence[Word]]
@@ -84,3 +84,11 @@ def marked_prosody(sentences: _Sentences) -> list[list[WordProsody]]:
         return found
 
     return [prosody(words) for words in sentences]
+
+
+def marked_words(sentences: _Sentences) -> list[list[LabelledWord]]:
+    """Each plain word but `BRK`, with its `marked_prosody`."""
+    return [
+        list(map(LabelledWord, (word.plain for word in words if word.plain != BREAK_WORD), prosody))
+        for words, prosody in zip(sentences, marked_prosody(sentences), strict=True)
+    ]

@@ -34,8 +34,7 @@ class Durations:
     def fitted(cls, unit: Unit, counts: Floats, family: Family, weight: float = 0.0) -> "Durations":
         """From counts of shape [leaves, LONGEST], which may be expected ones."""
         pooled = counts.sum(axis=0) + 1e-3 / _FRAMES**2
-        seen = counts + _LEAF_PRIOR * pooled / pooled.sum()
-        seen /= seen.sum(axis=1, keepdims=True)
+        seen = _normalized(counts + _LEAF_PRIOR * pooled / pooled.sum())
         mean = seen @ _FRAMES
         stay = np.maximum(1 - 1 / mean, 1e-3)
         tail = (1 - stay[:, None]) * stay[:, None] ** np.arange(LONGEST + 1)
@@ -51,11 +50,10 @@ class Durations:
         return self.table[leaves, within - 1] + (frames - within) * self.decay[leaves]
 
 
-def count_lengths(size: int, leaves: Ints, lengths: Ints, weights: Floats | Bools) -> Floats:
-    """Of shape [size, LONGEST]. Rows whose leaf is negative count for nothing."""
+def add_lengths(counts: Floats, leaves: Ints, lengths: Ints, weights: Floats | Bools) -> None:
+    """To counts of shape [leaves, LONGEST]. Rows whose leaf is negative count for nothing."""
     rows = (leaves >= 0) & (lengths <= LONGEST)
-    cells = leaves[rows] * LONGEST + lengths[rows] - 1
-    return np.bincount(cells, weights[rows], size * LONGEST).reshape(size, LONGEST).astype(float)
+    np.add.at(counts, (leaves[rows], lengths[rows] - 1), weights[rows])
 
 
 def _normalized(rows: Floats) -> Floats:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import bridge
 from bridge.cli import reports
-from bridge.cli.options import PATH, given, json_option, overwrite_option
+from bridge.cli.options import PATH, allow_commands_option, given, json_option, overwrite_option
 
 if TYPE_CHECKING:
     from bridge.corpus.utterance import Corpus
@@ -24,11 +25,9 @@ labels_option = click.option(
 
 def labelled_corpus(corpus: Path, labels: Sequence[Path], allow_commands: bool = False) -> "Corpus":
     """For a command that has `labels_option`."""
-    from bridge.corpus.reading import read_corpus
-
-    utterances = read_corpus(corpus, allow_commands=allow_commands)
+    utterances = bridge.read_corpus(corpus, allow_commands=allow_commands)
     for source in labels:
-        utterances = read_corpus(utterances, labels=source)
+        utterances = bridge.read_corpus(utterances, labels=source)
     return utterances
 
 
@@ -42,14 +41,12 @@ def labelled_corpus(corpus: Path, labels: Sequence[Path], allow_commands: bool =
     metavar="KIND",
     help="For mlf: plain, pre-boundary or post-boundary.  [default: pre-boundary]",
 )
-@click.option("--allow-commands", is_flag=True, help="Run the commands and fetch the URLs that CORPUS names.")
+@allow_commands_option
 @overwrite_option
 def convert_labels(corpus: Path, out: Path, labels: list[Path], allow_commands: bool, **options: Any) -> None:
     """Write a corpus's boundary and prominence labels in another format."""
-    from bridge.corpus.writing import write_labels
-
     utterances = labelled_corpus(corpus, labels, allow_commands)
-    reports.finish("Wrote", write_labels(utterances, out, **given(options)), out)
+    reports.finish("Wrote", bridge.write_labels(utterances, out, **given(options)), out)
 
 
 @click.command("score-prosody")
@@ -62,9 +59,7 @@ def score_prosody(ref: Path, hyp: Path, labels: list[Path], as_json: bool) -> No
 
     With --labels, REF is a corpus, and only its utterances are scored.
     """
-    from bridge.evaluation import prosody
-
-    result = prosody.score_prosody(labelled_corpus(ref, labels) if labels else ref, hyp)
+    result = bridge.score_prosody(labelled_corpus(ref, labels) if labels else ref, hyp)
     click.echo(json.dumps(result.to_dict(), indent=1, ensure_ascii=False) if as_json else _report(result))
 
 

@@ -21,6 +21,7 @@ from bridge.cli import (
 )
 from bridge.cli.options import (
     PATH,
+    aligning_options,
     corpus_options,
     engine_options,
     given,
@@ -135,11 +136,7 @@ def decode(model: Path, corpus: Path, out: Path, allow_commands: bool, **options
 @click.argument("model", type=PATH)
 @click.argument("corpus", type=PATH)
 @click.argument("out", type=PATH)
-@silence_option
-@guess_option
-@engine_options
-@corpus_options
-@overwrite_option
+@aligning_options
 def align(model: Path, corpus: Path, out: Path, allow_commands: bool, **options: Any) -> None:
     """Time the words, syllables and phones of transcripts: TextGrids, CTM files and Lhotse supervisions."""
     utterances = bridge.read_corpus(corpus, allow_commands=allow_commands)

@@ -25,11 +25,12 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+allow_commands_option = click.option(
+    "--allow-commands", is_flag=True, help="Run the commands and fetch the URLs that CORPUS names."
+)
 reading_options = _options(
     click.option("--jobs", type=click.IntRange(min=1), help="Threads.  [default: one per core]"),
-    click.option(
-        "--allow-commands", is_flag=True, help="Run the commands and fetch the URLs that CORPUS names."
-    ),
+    allow_commands_option,
 )
 corpus_options = _options(
     click.option("--lexicon", type=PATH, help="A pronouncing dictionary, or a lang directory."),
@@ -56,4 +57,5 @@ guess_option = click.option(
     "--guess/--no-guess", default=None, help="Guess how unknown words are pronounced.  [default: guess]"
 )
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the output's files if they exist.")
+aligning_options = _options(silence_option, guess_option, engine_options, corpus_options, overwrite_option)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

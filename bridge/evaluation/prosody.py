@@ -14,7 +14,7 @@ from bridge.evaluation.errors import Errors
 from bridge.runtime.failures import Failure
 from lexicons import InputError, Word
 from lexicons.lookup import comparable, tokenize
-from lexicons.marks import is_marked, marked_edge, marked_prosody
+from lexicons.marks import is_marked, marked_edge, marked_words
 from lexicons.prosody import STRONG, WEAK, LabelledWord, Labels
 from lexicons.schemes.boundaries import BREAK_WORD, Edge, break_indices, mark_boundaries
 
@@ -182,10 +182,7 @@ def _tagged(utterances: Mapping[str, Sequence[Word]]) -> _Side:
     if not all(isinstance(word, Word) for words in utterances.values() for word in words):
         raise InputError("each utterance needs a list of tagged Words, as `best().tagged_words` gives")
     sentences = [[word for word in words if tokenize(word.plain)] for words in utterances.values()]
-    labels = {
-        id: list(map(LabelledWord, (word.plain for word in words if word.plain != BREAK_WORD), prosody))
-        for id, words, prosody in zip(utterances, sentences, marked_prosody(sentences), strict=True)
-    }
+    labels = dict(zip(utterances, marked_words(sentences), strict=True))
     if marked_edge(sentences) != "initial":
         return _Side(labels)
     firsts = (next((word for word in words if word.plain != BREAK_WORD), None) for words in sentences)

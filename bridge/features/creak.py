@@ -3,7 +3,7 @@
 import numpy as np
 
 from bridge.features.pitch import HOP, RATE, Pitch, downsampled, smoothed, track_pitch
-from lexicons.arrays import Floats
+from lexicons.arrays import Floats, sigmoid
 
 THRESHOLD = 0.5
 _LOWEST_MODAL_HZ = 80.0
@@ -29,7 +29,7 @@ def creak_scores(samples: Floats, sampling_rate: int, pitch: Pitch | None = None
     loud = level - max(np.percentile(level, 98) - 7, -17)
     sonorant = level - energy + 1.0  # most of the energy lies below 2 kHz
     gate = np.minimum(2 * loud, 4 * sonorant)
-    return smoothed(_sigmoid(log_odds) * _sigmoid(gate), 7).astype(np.float32)
+    return smoothed(sigmoid(log_odds) * sigmoid(gate), 7).astype(np.float32)
 
 
 def _envelope(signal: Floats, usual_hz: float) -> Floats:
@@ -42,7 +42,3 @@ def _envelope(signal: Floats, usual_hz: float) -> Floats:
     depth = np.sqrt(smoothed(swings.reshape(-1, HOP).mean(axis=1), 3))
     level = np.log(smoothed(signal.reshape(-1, HOP).var(axis=1), 3) + 1e-12)
     return np.stack([depth, level])[:, _CONTEXT:-_CONTEXT]
-
-
-def _sigmoid(log_odds: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(log_odds / 2)

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import scipy.fft
 
+from bridge.features.dither import dither
 from bridge.features.frames import FRAMES_PER_SECOND, frame_count
 from bridge.runtime.jit import hot_kernel
 from lexicons.arrays import Floats
@@ -49,8 +50,7 @@ def _squared_parts(samples: Floats, sampling_rate: int, seconds: float) -> Itera
     """The squares of the real and the imaginary part of each bin, in turn."""
     window = _povey(int(seconds * sampling_rate))
     hop, count = sampling_rate // FRAMES_PER_SECOND, frame_count(len(samples), sampling_rate)
-    # Dither keeps digital silence finite. It is the same noise every time, so results repeat.
-    signal = np.asarray(samples, np.float32) * FULL_SCALE + np.resize(_dither(), len(samples))
+    signal = np.asarray(samples, np.float32) * FULL_SCALE + dither(len(samples))
     signal = np.pad(signal, (len(window) // 2 - hop // 2, len(window)), mode="symmetric")
     buffer = np.zeros((min(count, _FRAMES_AT_ONCE), 1 << (len(window) - 1).bit_length()), np.float32)
     for first in range(0, count, _FRAMES_AT_ONCE):
@@ -58,11 +58,6 @@ def _squared_parts(samples: Floats, sampling_rate: int, seconds: float) -> Itera
         _cut_frames(signal[first * hop :], hop, window, frames)
         parts = scipy.fft.rfft(frames).view(np.float32)
         yield np.square(parts, out=parts)
-
-
-@cache
-def _dither() -> Floats:
-    return np.random.RandomState(0).standard_normal(1 << 16).astype(np.float32)  # a frozen algorithm
 
 
 @cache

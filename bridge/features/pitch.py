@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import soxr
 
+from bridge.features.dither import dither
 from bridge.features.frames import FRAMES_PER_SECOND, frame_count
 from bridge.runtime.jit import hot_kernel, single
 from lexicons.arrays import Floats, Ints
@@ -19,6 +20,7 @@ _WINDOW, _CANDIDATES = 96, 6
 _SHORTEST_LAG, _LONGEST_LAG = RATE // HIGHEST_HZ, RATE // LOWEST_HZ + 1
 _MARGIN = _WINDOW + _LONGEST_LAG
 _NOISE = 2.0**-15  # of the dither: one step of 16 bits
+_NOISE_PERIOD = 1 << 14
 _TYPICAL_HZ = 150.0
 
 # The search's costs, in units of correlation.
@@ -60,7 +62,7 @@ def track_pitch(samples: Floats, sampling_rate: int) -> Pitch:
         chosen = _search(octaves, costs + _PER_UNUSUAL_OCTAVE * np.minimum(unusual, 0.6), unvoiced)
 
     _mean_squares(samples, hop, power)
-    energy = np.log(power + (1 + _dither(count) ** 2) * np.float32(_NOISE**2))
+    energy = np.log(power + (1 + dither(count, _NOISE_PERIOD) ** 2) * np.float32(_NOISE**2))
     f0 = np.exp2(chosen) * np.float32(sampling_rate / (hop * FRAMES_PER_SECOND))
     return Pitch(f0, np.minimum(heights.max(axis=1), 1), energy)
 
@@ -92,16 +94,7 @@ def smoothed(values: Floats, frames: int) -> Floats:
 def downsampled(samples: Floats, sampling_rate: int) -> Floats:
     """Dithered, and with `HOP` samples to a frame even where the rate is no multiple of the frame rate."""
     signal = soxr.resample(samples, sampling_rate // FRAMES_PER_SECOND, HOP, quality="LQ")
-    return signal + _dither(len(signal)) * np.float32(_NOISE)
-
-
-def _dither(length: int) -> Floats:
-    return np.resize(_noise(), length)
-
-
-@cache
-def _noise() -> Floats:
-    return np.random.RandomState(0).standard_normal(1 << 14).astype(np.float32)  # a frozen algorithm
+    return signal + dither(len(signal), _NOISE_PERIOD) * np.float32(_NOISE)
 
 
 @cache

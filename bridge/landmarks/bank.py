@@ -18,7 +18,7 @@ from bridge.landmarks.states import States
 from bridge.runtime.devices import torch_device
 from bridge.runtime.failures import UtteranceError
 from lexicons import Lexicon
-from lexicons.arrays import Floats
+from lexicons.arrays import Floats, sigmoid
 from lexicons.lexicon_file import LexiconHeader, pack_lexicon, unpack_lexicon
 from lexicons.storage import open_archive, save_archive
 from lexicons.text import AnyPath
@@ -129,10 +129,6 @@ class Landmarks:
                 Maxent(*(arrays[f"maxent.{name}"] for name in Maxent._fields)),
                 arrays["habits"],
             )
-
-
-def sigmoid(log_odds: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(log_odds / 2)
 
 
 @torch.no_grad()

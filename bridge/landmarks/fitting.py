@@ -10,13 +10,13 @@ from scipy.optimize import minimize
 from torch import Tensor, nn
 
 from bridge.features.lda import LdaStatistics
-from bridge.landmarks.bank import Calibration, Maxent, sigmoid
+from bridge.landmarks.bank import Calibration, Maxent
 from bridge.landmarks.classifiers import Classifiers, Network, SupportVectorMachines, stacked
 from bridge.landmarks.examples import Examples
 from bridge.landmarks.inventory import DETECTORS
 from bridge.landmarks.pronunciations import MAXENT_OFFSETS, maxent_inputs
 from bridge.runtime.progress import progress
-from lexicons.arrays import Floats, Ints
+from lexicons.arrays import Floats, Ints, sigmoid
 
 _BATCH, _CHUNK = 1024, 64  # frames in a step, and how many of them are adjacent for the network
 _FEWEST_STEPS = 300

@@ -9,13 +9,13 @@ import numpy as np
 
 from bridge.acoustic.asynchrony import asynchronous
 from bridge.acoustic.topology import EXIT
-from bridge.landmarks.bank import Landmarks, sigmoid
+from bridge.landmarks.bank import Landmarks
 from bridge.landmarks.inventory import CLOSURE, DETECTORS, QUIET, STOP, landmarks_of, stricture, values_of
 from bridge.landmarks.labels import sound_of
 from bridge.landmarks.segments import Moves, WordModel
 from bridge.landmarks.states import STATES
 from lexicons import SILENCE, Phone
-from lexicons.arrays import Bools, Floats, Ints, distinct_rows
+from lexicons.arrays import Bools, Floats, Ints, distinct_rows, sigmoid
 from lexicons.articulators import Gestures, Glottis, Lips, blend_glottis, blend_lips, blend_tongue
 from lexicons.languages.language import Sound
 

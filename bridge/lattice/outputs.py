@@ -13,9 +13,8 @@ from bridge.lattice.hypothesis import Hypothesis
 from bridge.lattice.lattice import Lattice
 from bridge.runtime.failures import Failure, Outcome, write_failures
 from lexicons import Word
-from lexicons.marks import marked_prosody
+from lexicons.marks import marked_words
 from lexicons.prosody import UNLABELLED
-from lexicons.schemes.boundaries import BREAK_WORD
 from lexicons.text import listed, write_text
 
 logger = logging.getLogger(__name__)
@@ -56,13 +55,10 @@ def write_transcripts(folder: Path, results: Iterable[Transcript | Failure]) -> 
 
 def _write_prosody(folder: Path, transcripts: list[Transcript]) -> None:
     """If any word has a prosodic tag."""
-    sentences = [[word for word in x.tagged if word.plain != BREAK_WORD] for x in transcripts]
     rows = [
-        (x.id, index, word.plain, label, ())
-        for x, words, labels in zip(
-            transcripts, sentences, marked_prosody([x.tagged for x in transcripts]), strict=True
-        )
-        for index, (word, label) in enumerate(zip(words, labels, strict=True))
+        (x.id, index, word.word, word.prosody, ())
+        for x, words in zip(transcripts, marked_words([x.tagged for x in transcripts]), strict=True)
+        for index, word in enumerate(words)
     ]
     if any(row[3] != UNLABELLED for row in rows):
         write_prosody_table(folder / PROSODY_FILE, rows)

@@ -1,6 +1,6 @@
 """A picture of whatever a file holds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,7 +51,7 @@ def show(
         from bridge.plots.durations import plot_durations
         from bridge.recognition.model import Model
 
-        return _saved(plot_durations(Model.load(path), words), out)
+        return _save_plot(lambda: plot_durations(Model.load(path), words), out)
     if landmarks or path.suffix.lower() in AUDIO_SUFFIXES:
         return _show_landmarks(path, landmarks, out)
     if path.is_file() and is_lattice_file(path):
@@ -77,15 +77,18 @@ def _show_landmarks(path: Path, bank: AnyPath | None, out: Path) -> Path:
     from bridge.landmarks.bank import Landmarks
     from bridge.plots.spectrogram import plot_landmarks
 
-    utterance = Utterance.from_file(path)
-    return _saved(plot_landmarks(utterance, Landmarks.load(bank).detect(utterance)), out)
+    def plot() -> "Figure":
+        utterance = Utterance.from_file(path)
+        return plot_landmarks(utterance, Landmarks.load(bank).detect(utterance))
+
+    return _save_plot(plot, out)
 
 
-def _saved(figure: "Figure", out: Path) -> Path:
+def _save_plot(plot: Callable[[], "Figure"], out: Path) -> Path:
     if out.suffix.lower() not in (".svg", ".png", ".pdf"):
         raise InputError.at(out, None, "a plot is drawn as .svg, .png or .pdf")
     with replacing(out) as partial:
-        figure.savefig(partial, format=out.suffix[1:].lower(), dpi=120)
+        plot().savefig(partial, format=out.suffix[1:].lower(), dpi=120)
     return out
 
 

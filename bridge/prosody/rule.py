@@ -3,7 +3,7 @@
 import numpy as np
 
 from bridge.prosody.measures import Measures
-from lexicons.arrays import Floats
+from lexicons.arrays import Floats, sigmoid
 from lexicons.lookup import tokenize
 
 _PUNCTUATION = tuple(".,;:!?…—。、")
@@ -32,7 +32,7 @@ def rule_scores(measures: Measures) -> Floats:
         np.subtract.outer(sum(weight * cues[name] for name, weight in weights.items()), thresholds)
         for weights, thresholds in (_BOUNDARY, _PROMINENCE)
     ]
-    at_least = 0.5 + 0.5 * np.tanh(np.stack(margins, axis=1) / 2)
+    at_least = sigmoid(np.stack(margins, axis=1))
     return np.log(1e-4 - np.diff(at_least, prepend=1, append=0))
 
 

@@ -9,6 +9,7 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,8 @@ class Recipe:
         self, corpus: Path, out: Path, settings: Settings, engine: str, device: str, jobs: int | None
     ) -> None:
         self.corpus, self.out, self.settings = corpus, out, settings
-        self._search, self._jobs = {"engine": engine, "device": device}, jobs
+        self._search: dict[str, Any] = {"engine": engine, "device": device}
+        self._jobs = jobs
         self._steps: dict[str, Any] = {}
         (out / "steps").mkdir(parents=True, exist_ok=True)
 
@@ -61,81 +63,47 @@ class Recipe:
         print(json.dumps(results["headline"]))
 
     def train(self, name: str, corpus: Corpus, lexicon: Path, settings: Settings | None = None) -> Path:
-        folder, settings = self.out / name, settings or self.settings
-        inputs = [repr(settings).encode(), lexicon.read_bytes()]
-        self._step(
-            name,
-            corpus,
-            inputs,
-            lambda again: train_into(corpus, folder, lexicon, settings, jobs=self._jobs, overwrite=again),
-        )
-        return folder
+        settings = settings or self.settings
+        work = partial(train_into, corpus, lexicon=lexicon, settings=settings)
+        return self._step(name, corpus, [repr(settings).encode(), lexicon.read_bytes()], work)
 
     def decode(self, name: str, model: Path, corpus: Corpus, lm: Path) -> Path:
-        folder, options = self.out / name, self._search
-        inputs = [repr(options).encode(), lm.read_bytes(), *_contents(model)]
-        self._step(
-            name,
-            corpus,
-            inputs,
-            lambda again: decode(model, corpus, folder, lm, jobs=self._jobs, overwrite=again, **options),
-        )
-        return folder
+        inputs = [repr(self._search).encode(), lm.read_bytes(), *_contents(model)]
+        return self._step(name, corpus, inputs, partial(decode, model, corpus, lm=lm, **self._search))
 
     def align(self, name: str, model: Path, corpus: Corpus) -> Path:
-        folder = self.out / name
-        self._step(
-            name,
-            corpus,
-            _contents(model),
-            lambda again: align(model, corpus, folder, jobs=self._jobs, overwrite=again),
-        )
-        return folder
+        return self._step(name, corpus, _contents(model), partial(align, model, corpus))
 
     def train_landmarks(self, name: str, model: Path, corpus: Corpus, **options: Any) -> Path:
         from bridge.landmarks.training import train_landmarks_into
 
-        folder, where = self.out / name, {"device": self._search["device"], "jobs": self._jobs}
-        self._step(
-            name,
-            corpus,
-            [repr(options).encode(), *_contents(model)],
-            lambda again: train_landmarks_into(model, corpus, folder, overwrite=again, **where, **options),
-        )
-        return folder
+        work = partial(train_landmarks_into, model, corpus, device=self._search["device"], **options)
+        return self._step(name, corpus, [repr(options).encode(), *_contents(model)], work)
 
     def train_labeller(self, name: str, model: Path, corpus: Corpus, text: Path | None) -> Path:
         """A copy of the model, with a labeller."""
         from bridge.prosody.fitting import train_labeller
 
-        def work(again: bool) -> Outcome:
-            with output_folder(self.out / name, again) as folder:
+        def work(out: Path, jobs: int | None, overwrite: bool) -> Outcome:
+            with output_folder(out, overwrite) as folder:
                 shutil.copy(model / MODEL_FILE, folder)
-                train_labeller(model, corpus, text, jobs=self._jobs).save(folder)
+                train_labeller(model, corpus, text, jobs=jobs).save(folder)
             return Outcome(len(corpus), [])
 
-        self._step(name, corpus, [text.read_bytes() if text else b"", *_contents(model)], work)
-        return self.out / name
+        return self._step(name, corpus, [text.read_bytes() if text else b"", *_contents(model)], work)
 
     def label_prosody(self, name: str, model: Path, corpus: Corpus) -> Path:
         from bridge.prosody.results import label_prosody
 
-        folder = self.out / name
-        self._step(
-            name,
-            corpus,
-            _contents(model),
-            lambda again: label_prosody(model, corpus, folder, jobs=self._jobs, overwrite=again),
-        )
-        return folder
+        return self._step(name, corpus, _contents(model), partial(label_prosody, model, corpus))
 
     def reweigh(self, name: str, decoded: Path, weights: Mapping[str, float]) -> Path:
         """The results of `decode` under other weights. It takes a moment, so it is always done."""
         rescore(decoded, self.out / name, weights=weights, jobs=self._jobs, overwrite=True)
         return self.out / name
 
-    def _step(self, name: str, corpus: Corpus, inputs: list[bytes], work: Callable[[bool], Outcome]) -> None:
-        """`work` may overwrite its folder only if an earlier run of this step made it."""
+    def _step(self, name: str, corpus: Corpus, inputs: list[bytes], work: Callable[..., Outcome]) -> Path:
+        """`work` takes the step's folder, `jobs`, and `overwrite` if an earlier run of this step made it."""
         described = repr([(u.id, u.speaker, u.duration, u.text, u.prosody) for u in corpus])
         key, record = digest([described.encode(), *inputs]), self.out / "steps" / f"{name}.json"
         begun = record.exists()
@@ -143,7 +111,7 @@ class Recipe:
             logger.info("Step %s", name)
             if not (self.out / name).exists() or begun:
                 _write_json(record, {})
-            start, outcome = time.process_time(), work(begun)
+            start, outcome = time.process_time(), work(self.out / name, jobs=self._jobs, overwrite=begun)
             seconds = round(time.process_time() - start, 1)
             summary = {
                 "utterances": outcome.succeeded,
@@ -152,6 +120,7 @@ class Recipe:
             }
             _write_json(record, {"key": key, "summary": summary})
         self._steps[name] = json.loads(record.read_bytes())["summary"]
+        return self.out / name
 
 
 def _contents(model: Path) -> list[bytes]:
@@ -174,5 +143,5 @@ def fetch(url: str, target: Path) -> Path:
 
 
 def _write_json(path: Path, content: dict[str, Any]) -> None:
-    with replacing(path) as partial:
-        partial.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+    with replacing(path) as file:
+        file.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")

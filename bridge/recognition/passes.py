@@ -99,8 +99,17 @@ class Passes:
             return path.occupancy(path.posteriors())
 
         for beams in self._adaptation:
-            how = {"partial": self._partial, "rough": True}
-            found = search_all(self._engine, space, densities, queries(), beams, occupancy, pool, **how)
+            found = search_all(
+                self._engine,
+                space,
+                densities,
+                queries(),
+                beams,
+                occupancy,
+                pool,
+                partial=self._partial,
+                rough=True,
+            )
             features = self._adapted(speakers, features, densities, found, pool)
             densities = self._model.densities
 

@@ -9,7 +9,7 @@ import numpy as np
 from bridge.lattice import paths
 from bridge.runtime.jit import grown, kernel
 from bridge.search.trellis import Trellis
-from lexicons.arrays import Bools, Ints, Records, offsets_of
+from lexicons.arrays import Bools, Ints, Records
 
 LEAST_BEAM = 3.0  # of the paths to choose among, when only the best is wanted
 
@@ -19,10 +19,8 @@ _LINK = np.dtype([("link", "i4"), ("src", "i4"), ("dst", "i4"), ("length", "i4")
 def with_durations(trellis: Trellis, beam: float) -> Trellis:
     """The paths within `beam` of the best, under the explicit durations of the trellis's space."""
     assert trellis.space.timing
-    by_target = np.argsort(trellis.dst, kind="stable")
-    bounds = offsets_of(np.bincount(trellis.dst, minlength=len(trellis.times)))
     continues = trellis.space.timing.continues[trellis.arcs["label"]]
-    links, firsts = _count_frames(bounds, by_target, trellis.src, trellis.times, continues)
+    links, firsts = _count_frames(*trellis.incoming(), trellis.src, trellis.times, continues)
     old, src, dst, lengths = (np.ascontiguousarray(links[name]) for name in _LINK.names or ())
     times = np.repeat(trellis.times, np.diff(firsts))
     counted = Trellis(

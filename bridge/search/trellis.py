@@ -9,7 +9,7 @@ from bridge.acoustic.posteriors import Occupancy
 from bridge.graph.network import NONE, PAUSE
 from bridge.lattice import paths
 from bridge.search.space import SearchSpace
-from lexicons.arrays import Floats, Ints, Records
+from lexicons.arrays import Floats, Ints, Records, offsets_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +53,11 @@ class Trellis:
         penalties = space.word_penalty * (arcs["word"] > PAUSE)
         heard = self.acoustic + space.weights.get("duration", 0.0) * self.duration
         return penalties + arcs["lm"] + arcs["pronunciation"] - heard / (lm_weight or space.lm_weight)
+
+    def incoming(self) -> tuple[Ints, Ints]:
+        """Where each token's links begin, and the links in order of the token that they enter."""
+        bounds = offsets_of(np.bincount(self.dst, minlength=len(self.times)))
+        return bounds, np.argsort(self.dst, kind="stable")
 
     def with_links(self, links: Ints) -> "Trellis":
         """Only these links, and the tokens that they join."""

@@ -15,7 +15,7 @@ from bridge.lattice.thinning import useful_arcs
 from bridge.runtime.jit import grown, kernel
 from bridge.search.trellis import Trellis
 from lexicons import Word
-from lexicons.arrays import Floats, Ints, Records, offsets_of
+from lexicons.arrays import Floats, Ints, Records
 
 # The best way to a token from one where a word began.
 _STRETCH = np.dtype(
@@ -32,12 +32,10 @@ def word_lattice(
 
     A word is kept if it is on a path within `beam` of the best.
     """
-    tokens, by_target = len(trellis.times), np.argsort(trellis.dst, kind="stable")
-    bounds = offsets_of(np.bincount(trellis.dst, minlength=tokens))
-    heard, costs = (trellis.acoustic, trellis.duration), trellis.costs()
+    tokens, heard, costs = len(trellis.times), (trellis.acoustic, trellis.duration), trellis.costs()
     forward, backward = paths.distances(trellis.src, trellis.dst, costs, tokens, False)
     most = backward[0] + min(beam, 1e30) + 1e-6 - backward
-    found = _collapse(bounds, by_target, trellis.src, trellis.arcs, *heard, costs, forward, most)
+    found = _collapse(*trellis.incoming(), trellis.src, trellis.arcs, *heard, costs, forward, most)
 
     marks, of_stretch = np.unique(np.append(PAUSE, found["word"]), return_inverse=True)
     symbols: dict[Word, int] = {}  # a word's pronunciations share its label

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bridge.acoustic.durations import LONGEST, Unit, count_lengths
+from bridge.acoustic.durations import LONGEST, Unit, add_lengths
 from bridge.acoustic.model import AcousticModel, side_by_side
 from bridge.acoustic.posteriors import Occupancy
 from bridge.acoustic.tying import PhoneTying
@@ -127,7 +127,7 @@ def align(
         np.add.at(transitions, counted.arcs["label"], posteriors)
         if model.timing and counted.lengths is not None:
             leaves = model.timing.leaves[counted.arcs["label"]]
-            durations[:] += count_lengths(len(durations), leaves, counted.lengths, posteriors)
+            add_lengths(durations, leaves, counted.lengths, posteriors)
         marks, ends = path.marks("word")
         said.append([None if mark == PAUSE else mark - 1 for mark in marks.tolist()])
         spans[shard.ids[utterance]] = np.column_stack([np.append(0, ends[:-1]), ends])[marks != PAUSE]

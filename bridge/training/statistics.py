@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from bridge.acoustic.adaptation import SpeakerAdapter
-from bridge.acoustic.durations import Unit, count_lengths
+from bridge.acoustic.durations import LONGEST, Unit, add_lengths
 from bridge.acoustic.model import AcousticModel
 from bridge.acoustic.posteriors import POSTERIOR, gaussian_posteriors, gaussian_statistics
 from bridge.acoustic.transforms import TransformStatistics, mllt_statistics
@@ -57,9 +57,9 @@ def duration_counts(shard: Shard, unit: Unit, phones: PhoneTying) -> Floats:
     segmentation, tying = Segmentation(**shard.load("segmentation")), phones.tying
     last, lengths = segmentation.ends(unit)
     leaves = segmentation.leaves(phones)[last, -1]
-    return count_lengths(
-        tying.durations.leaves, leaves, lengths, ~tying.silent_roots[tying.durations.leaf_roots[leaves]]
-    )
+    counts = np.zeros((tying.durations.leaves, LONGEST))
+    add_lengths(counts, leaves, lengths, ~tying.silent_roots[tying.durations.leaf_roots[leaves]])
+    return counts
 
 
 def lda_statistics(shard: Shard, model: AcousticModel, stream: int, context: int) -> LdaStatistics:

@@ -10,13 +10,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from bridge.corpus.utterance import Corpus, Utterance
+from bridge.features.creak import THRESHOLD, creak_scores
 from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.runtime.executors import Workers
 from lexicons import Lexicon
 from lexicons.arrays import Ints
 from lexicons.entries import EDGES, YES
 from lexicons.lookup import HIDDEN, comparable
-from lexicons.prosody import STRONG, WordProsody
+from lexicons.prosody import STRONG, WEAK
 from lexicons.schemes.rhythm import PROMINENT
 
 logger = logging.getLogger(__name__)
@@ -35,8 +36,9 @@ class Tagger:
     def __init__(self, corpus: Corpus, lexicon: Lexicon, sampling_rate: int) -> None:
         """For the tags that the lexicon has and the transcripts do not write out."""
         self._corpus, self._lexicon, self._rate = corpus, lexicon, sampling_rate
-        self._stated = lexicon.index.stated(lexicon.counts)
-        self.tags = LABELLED_TAGS & lexicon.index.tags - self._stated
+        written = lexicon.index.stated(lexicon.counts)
+        self.tags = LABELLED_TAGS & lexicon.index.tags - written
+        self.stated = written | self.tags  # by the transcripts that it gives
         labels = [label for utterance in corpus for label in utterance.prosody or ()]
         self._has_boundaries = any(label.boundary is not None for label in labels)
         self._has_accents = any(label.prominence is not None for label in labels)
@@ -69,7 +71,7 @@ class Tagger:
     ) -> tuple[dict[str, Values], dict[str, Values]]:
         """For the transcript, and for the priors: guesses beside real labels are too one-sided for those."""
         words = utterance.words(self._lexicon)
-        labels = utterance.prosody or [WordProsody()] * len(words)
+        labels = [word.prosody for word in utterance.labelled_words()]
         paused = np.zeros(len(words), bool)
         if spans is not None:
             paused[:-1] = spans[1:, 0] - spans[:-1, 1] >= _PAUSE_FRAMES
@@ -80,7 +82,7 @@ class Tagger:
         known = _flags([label.boundary for label in labels], STRONG)
         guessed: Values = [YES if mark else HIDDEN if self._has_boundaries else None for mark in breaks]
         final = [guess if value == HIDDEN else value for value, guess in zip(known, guessed, strict=True)]
-        accents = _flags([label.prominence for label in labels], 1)
+        accents = _flags([label.prominence for label in labels], WEAK)
         values = {"final": final, PROMINENT: accents if self._has_accents else self._accents(words, final)}
         if CREAK in self.tags:
             values[CREAK] = [HIDDEN] * len(words) if spans is None else self._creak(utterance, spans)
@@ -99,9 +101,7 @@ class Tagger:
         return values[::-1]
 
     def _creak(self, utterance: Utterance, spans: Ints) -> Values:
-        from bridge.features.creak import creak_scores
-
-        creaky = creak_scores(utterance.load(self._rate), self._rate) > 0.5
+        creaky = creak_scores(utterance.load(self._rate), self._rate) > THRESHOLD
         values: Values = []
         for word, (start, stop) in zip(utterance.words(self._lexicon), spans.tolist(), strict=True):
             early, late = (int(half.sum()) for half in np.array_split(creaky[start:stop], 2))
@@ -118,9 +118,8 @@ class Tagger:
         )
 
     def _count(self, token: str) -> None:
-        names = self.tags | self._stated
-        forms = [self._lexicon.entries[n].word for n in self._lexicon.find(token, names)]
-        for name in names:
+        forms = [self._lexicon.entries[n].word for n in self._lexicon.find(token, self.stated)]
+        for name in self.stated:
             if len(values := {word.tag(name) for word in forms}) == 1:
                 self.counts[name][forms[0].plain, values.pop()] += 1
 

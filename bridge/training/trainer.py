@@ -82,8 +82,7 @@ class Trainer:
         pool: Workers,
     ) -> None:
         self._lexicon, self._settings, self._pool = lexicon, settings, pool
-        self._silence, self._labelled = silence, lexicon.index.stated(lexicon.counts) | tagger.tags
-        self._tagger = tagger
+        self._silence, self._tagger = silence, tagger
         self._shards = [shard for shard in shards if shard.speed == 1]
         self._copies = [shard for shard in shards if shard.speed != 1]
         self._frames = sum(int(shard.bounds[-1]) for shard in self._shards)
@@ -108,7 +107,7 @@ class Trainer:
         *earlier, last = self._settings.stages
         for stage in earlier:
             counts = self._train_stage(stage, SCHEDULES[stage], sample=stage == "mono")
-            if stage == "mono" and self._labelled:
+            if stage == "mono" and self._tagger.stated:
                 self._tag_transcripts(counts)
         if self._copies:
             self._admit_copies()
@@ -149,14 +148,14 @@ class Trainer:
         )
         self._lexicon = with_form_priors(self._lexicon, self._tagger.counts)
         self._compiler = GraphCompiler(self.model.tying, self._lexicon, self._silence)
-        self._each(partial(alignment.compile_graph, compiler=self._compiler, labelled=self._labelled))
+        self._each(partial(alignment.compile_graph, compiler=self._compiler, labelled=self._tagger.stated))
         self._align(alignment.VITERBI)
 
     def _admit_copies(self) -> None:
         """Faster and slower copies act as new speakers. Only the last stage is worth their cost."""
         originals, self._shards = self._shards, self._copies
         self._each(partial(statistics.project, model=self.model))
-        self._each(partial(alignment.compile_graph, compiler=self._compiler, labelled=self._labelled))
+        self._each(partial(alignment.compile_graph, compiler=self._compiler, labelled=self._tagger.stated))
         self._sum(alignment.align, compiler=self._compiler, engine=self._engine, beams=alignment.VITERBI)
         self._shards = originals + self._copies
 
@@ -184,7 +183,7 @@ class Trainer:
         if (timed := self._settings.durations) and (stage != "mono" or len(self._settings.stages) == 1):
             task = partial(statistics.duration_counts, unit=timed.unit, phones=self._compiler.phones)
             self._fit_durations(reduce(add, self._pool.map(task, self._shards)))
-        self._each(partial(alignment.compile_graph, compiler=self._compiler, labelled=self._labelled))
+        self._each(partial(alignment.compile_graph, compiler=self._compiler, labelled=self._tagger.stated))
         for n, (tree, stream) in enumerate(zip(tying.streams, self.model.streams, strict=True)):
             self._change(n, gmm=Gmm.flat(tree.leaves, len(stream.projection.matrix)))
 

@@ -9,11 +9,12 @@ from praatio import textgrid
 import bridge
 from bridge import InputError, Landmarks, LandmarkScorer
 from bridge.landmarks import fitting
-from bridge.landmarks.bank import margins, sigmoid
+from bridge.landmarks.bank import margins
 from bridge.landmarks.examples import Examples
 from bridge.landmarks.inventory import CLASSIFIERS
 from bridge.landmarks.observations import WIDTH
 from lexicons import Word
+from lexicons.arrays import sigmoid
 
 SIZES = {"network": 32, "svm": 300}
 

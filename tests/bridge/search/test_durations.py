@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from bridge.acoustic.durations import LONGEST, Durations, Timing, count_lengths
+from bridge.acoustic.durations import LONGEST, Durations, Timing, add_lengths
 from bridge.acoustic.topology import Topology
 from bridge.acoustic.tying import Tying
 from bridge.graph.compiler import GraphCompiler
@@ -85,9 +85,9 @@ def test_best_paths_posteriors_and_expected_counts_agree_with_enumeration(engine
             counts[leaf, length - 1] += np.exp(score - total)
     np.testing.assert_allclose(occupancies(trellis, len(emissions)), gamma, atol=1e-4)
     leaves = trellis.space.timing.leaves[trellis.arcs["label"]]
-    np.testing.assert_allclose(
-        count_lengths(6, leaves, trellis.lengths, trellis.posteriors()), counts, atol=1e-4
-    )
+    counted = np.zeros((6, LONGEST))
+    add_lengths(counted, leaves, trellis.lengths, trellis.posteriors())
+    np.testing.assert_allclose(counted, counts, atol=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(4))

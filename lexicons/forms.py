@@ -41,7 +41,8 @@ def form_costs(lexicon: Lexicon) -> Floats:
 
 def with_form_priors(lexicon: Lexicon, counts: Mapping[str, Counter[tuple[str, str | None]]]) -> Lexicon:
     """`counts` has, for each tag, how often each plain word had each of its values."""
-    rates = {name: _rates(own) for name, own in counts.items() if name not in (UTTERANCE, MODE, NAME) and own}
+    names = sorted(counts.keys() - {UTTERANCE, MODE, NAME})  # in one order, so that products round alike
+    rates = {name: _rates(counts[name]) for name in names if counts[name]}
     priors = {
         word: prod(rate(word.plain, word.tag(name)) for name, rate in rates.items())
         for word in dict.fromkeys(entry.word for entry in lexicon)

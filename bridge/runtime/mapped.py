@@ -1,11 +1,15 @@
 """Working arrays, kept one to a file so that they can be mapped."""
 
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from lexicons.arrays import Records
+
+# NumPy reads headers with Python's parser, which in 3.11 fails at random if two threads are in it.
+_PARSER = threading.Lock()
 
 
 def save_arrays(folder: Path, arrays: Mapping[str, Records]) -> None:
@@ -18,4 +22,5 @@ def save_arrays(folder: Path, arrays: Mapping[str, Records]) -> None:
 
 def map_arrays(folder: Path) -> dict[str, Records]:
     # Copy-on-write, because Numba would compile every kernel again for read-only arrays.
-    return {file.stem: np.asarray(np.load(file, mmap_mode="c")) for file in folder.glob("*.npy")}
+    with _PARSER:
+        return {file.stem: np.asarray(np.load(file, mmap_mode="c")) for file in folder.glob("*.npy")}

@@ -1,10 +1,13 @@
 """Timed labels, and the line-based files that hold them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import io
+from collections import defaultdict
+from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from bridge.corpus.utterance import Origin, Utterance
+from bridge.corpus.utterance import Origin, Utterance, identifier
 from bridge.runtime.cache import digest
 
 _LONGEST_NAME = 200  # bytes; file systems allow 255, suffix included
@@ -17,7 +20,9 @@ class Interval(NamedTuple):
     confidence: float | None = None
 
     def shifted(self, seconds: float) -> "Interval":
-        return self._replace(start=round(self.start + seconds, 6), end=round(self.end + seconds, 6))
+        return Interval(
+            self.label, round(self.start + seconds, 6), round(self.end + seconds, 6), self.confidence
+        )
 
 
 def file_name(id: str) -> str:
@@ -28,18 +33,28 @@ def file_name(id: str) -> str:
 
 
 def ctm_text(rows: Iterable[tuple[Origin, Interval]]) -> str:
-    """Intervals, timed from the start of their recordings, as a CTM file in the order that sclite needs."""
-    lines = []
-    for origin, (label, start, end, confidence) in sorted(
-        rows, key=lambda row: (row[0].recording, row[0].channel, row[1].start)
-    ):
-        line = f"{origin.recording} {origin.channel + 1} {start:.3f} {end - start:.3f} {label}"
-        lines.append(f"{line}\n" if confidence is None else f"{line} {confidence:.3f}\n")
-    return "".join(lines)
+    """Intervals, timed from the start of their recordings, as a CTM file in the order that sclite needs.
+
+    Those without length are left out.
+    """
+    channels = defaultdict(list)
+    for origin, interval in rows:
+        if interval.end > interval.start:
+            channels[origin.recording, origin.channel].append(interval)
+    text = io.StringIO()
+    for (recording, channel), intervals in sorted(channels.items()):
+        for label, start, end, confidence in sorted(intervals, key=attrgetter("start")):
+            # Rounding the duration instead of the end could carry a row into the next.
+            first, last = round(start * 1000) / 1000, round(end * 1000) / 1000
+            score = "" if confidence is None else f" {confidence:.3f}"
+            text.write(
+                f"{recording} {channel + 1} {first:.3f} {last - first:.3f} {identifier(label)}{score}\n"
+            )
+    return text.getvalue()
 
 
-def supervision(utterance: Utterance, alignment: Mapping[str, Sequence[Interval]]) -> dict[str, Any]:
-    """A Lhotse supervision as its manifests store it. Building Lhotse's class would import torch."""
+def supervision(utterance: Utterance) -> dict[str, Any]:
+    """A Lhotse supervision as its manifests store it, less its alignment. Lhotse's class would import torch."""
     return {
         "id": utterance.id,
         "recording_id": utterance.recording.id,
@@ -48,8 +63,9 @@ def supervision(utterance: Utterance, alignment: Mapping[str, Sequence[Interval]
         "channel": utterance.channel,
         "text": utterance.text,
         "speaker": utterance.speaker,
-        "alignment": {
-            tier: [[i.label, i.start, round(i.end - i.start, 6), i.confidence] for i in intervals]
-            for tier, intervals in alignment.items()
-        },
     }
+
+
+def alignment_items(intervals: Iterable[Interval]) -> list[tuple[str, float, float, float | None]]:
+    """A tier of a supervision's alignment."""
+    return [(label, start, round(end - start, 6), score) for label, start, end, score in intervals]

@@ -15,7 +15,7 @@ from lhotse.serialization import deserialize_item
 from lhotse.supervision import AlignmentItem
 
 from bridge.corpus.audio import COMMANDS_REFUSED, Audio, Samples, SoundFile
-from bridge.corpus.labels import supervision
+from bridge.corpus.labels import alignment_items
 from bridge.corpus.supervisions import aligned_words, alignment_tiers
 from bridge.corpus.utterance import Corpus, CorpusBuilder, Recording, Utterance, identifier
 from bridge.runtime.failures import UtteranceError
@@ -102,8 +102,8 @@ def to_cuts(corpus: Corpus) -> Any:
     for utterance in corpus:
         recording, channels = _lhotse_recording(utterance.recording.id, utterance.recording.audio)
         channel = channels[0] if len(channels) == 1 else channels
-        tiers = supervision(utterance, alignment_tiers(utterance))["alignment"]
-        alignment = {name: [AlignmentItem(*item) for item in items] for name, items in tiers.items()}
+        tiers = alignment_tiers(utterance).items()
+        alignment = {name: [AlignmentItem(*item) for item in alignment_items(own)] for name, own in tiers}
         segment = lhotse.SupervisionSegment(
             utterance.id,
             recording.id,

@@ -2,11 +2,13 @@
 
 import gzip
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from bridge.corpus.labels import Interval, supervision
+import msgspec
+
+from bridge.corpus.labels import Interval, alignment_items, supervision
 from bridge.corpus.tiers import Mark, is_spoken, level
 from bridge.corpus.utterance import Utterance, identifier
 from bridge.runtime.failures import UtteranceError
@@ -17,6 +19,8 @@ from lexicons.text import numbered_lines
 
 SUPERVISIONS_FILE = "supervisions.jsonl.gz"
 _LEVEL_TIERS = ("break", "prominence")  # in the order of WordProsody
+_ITEMS_AT_ONCE = 1000
+_JSON = msgspec.json.Encoder(enc_hook=lambda number: number.item())  # NumPy's scalars
 
 
 def alignment_tiers(utterance: Utterance) -> dict[str, list[Interval]]:
@@ -71,5 +75,20 @@ def read_supervisions(path: Path) -> tuple[Labels, dict[str, UtteranceError]]:
 def write_supervisions(
     folder: Path, aligned: Iterable[tuple[Utterance, Mapping[str, Sequence[Interval]]]]
 ) -> None:
-    lines = "".join(json.dumps(supervision(*pair), ensure_ascii=False) + "\n" for pair in aligned)
-    (folder / SUPERVISIONS_FILE).write_bytes(gzip.compress(lines.encode(), compresslevel=3, mtime=0))
+    with (
+        (folder / SUPERVISIONS_FILE).open("wb") as raw,
+        gzip.GzipFile("", "wb", compresslevel=1, fileobj=raw, mtime=0) as file,
+    ):
+        for pair in aligned:
+            file.writelines(_line(*pair))
+
+
+def _line(utterance: Utterance, tiers: Mapping[str, Sequence[Interval]]) -> Iterator[bytes]:
+    """In portions, because one supervision may hold hours of phones."""
+    yield _JSON.encode(supervision(utterance))[:-1] + b',"alignment":{'
+    for number, (name, intervals) in enumerate(tiers.items()):
+        yield b"," * (number > 0) + _JSON.encode(name) + b":["
+        for at in range(0, len(intervals), _ITEMS_AT_ONCE):
+            yield b"," * (at > 0) + _JSON.encode(alignment_items(intervals[at : at + _ITEMS_AT_ONCE]))[1:-1]
+        yield b"]"
+    yield b"}}\n"

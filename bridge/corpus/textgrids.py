@@ -1,5 +1,6 @@
 """Praat TextGrids: transcripts and prosodic labels in, alignments and labels out."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -8,6 +9,7 @@ from praatio import textgrid
 from praatio.utilities import errors, textgrid_io
 
 from bridge.corpus.labels import Interval, file_name
+from bridge.corpus.praat_text import textgrid_lines
 from bridge.corpus.tiers import (
     Mark,
     Passage,
@@ -25,7 +27,7 @@ from lexicons.prosody import LEVEL_OF, LabelledWord
 from lexicons.text import read_text
 
 # A kind of tier may be named in the singular or the plural.
-_FINER_TIERS = {"phone", "syllable"}
+_ALIGNER_TIERS = {"phone", "syllable", "flag"}
 _LABEL_TIERS = {"break", "prominence", "tone"}
 
 _Aligned = tuple[Utterance, Mapping[str, Sequence[Interval]]]  # tiers are named as Lhotse names them
@@ -36,7 +38,7 @@ def read_passages(path: Path) -> list[Passage]:
     tiers, passages = _read_tiers(path), []
     for name, is_points, marks in tiers:
         speaker, kind = _owner_and_kind(name)
-        if is_points or not marks or kind in _FINER_TIERS | _LABEL_TIERS:
+        if is_points or not marks or kind in _ALIGNER_TIERS | _LABEL_TIERS:
             continue
         if kind != "word":
             passages += [Passage(" ".join(m.label.split()), name, m.start, m.end) for m in marks]
@@ -109,16 +111,14 @@ def textgrid_path(folder: Path, recording: Recording) -> Path:
 def write_textgrids(folder: Path, aligned: Iterable[_Aligned]) -> None:
     """One for each recording. Each speaker has their own tiers, and more where their utterances overlap."""
     by_recording = defaultdict(list)
-    for pair in sorted(aligned, key=lambda pair: pair[1]["word"][0].start if pair[1]["word"] else 0):
+    for pair in sorted(aligned, key=lambda pair: _extent(pair[1]["word"])[0]):
         by_recording[pair[0].recording.id].append(pair)
     for pairs in by_recording.values():
         recording, several = pairs[0][0].recording, len({utterance.speaker for utterance, _ in pairs}) > 1
         grid: dict[str, list[Interval]] = defaultdict(list)
         for utterance, tiers in pairs:
             prefix, layer = f"{utterance.speaker} - " * several, 1
-            while (
-                tiers["word"] and (used := grid[f"{prefix}words"]) and used[-1].end > tiers["word"][0].start
-            ):
+            while _extent(grid[f"{prefix}words"])[1] > _extent(tiers["word"])[0]:
                 layer += 1
                 prefix = f"{utterance.speaker} ({layer}) - "
             for name, intervals in tiers.items():
@@ -126,14 +126,19 @@ def write_textgrids(folder: Path, aligned: Iterable[_Aligned]) -> None:
         write_textgrid(textgrid_path(folder, recording), grid, recording.audio.duration)
 
 
+def _extent(words: Sequence[Interval]) -> tuple[float, float]:
+    """Where those that were spoken start and end. With none, it overlaps nothing."""
+    start = next((word.start for word in words if word.end > word.start), math.inf)
+    return start, next((word.end for word in reversed(words) if word.end > word.start), -math.inf)
+
+
 def write_textgrid(
     path: Path, tiers: Mapping[str, Sequence[Interval]], duration: float, *, points: bool = False
 ) -> None:
-    """Gaps become empty intervals, as Praat requires. With `points`, each interval is just its start."""
-    grid = textgrid.Textgrid(0, duration)
-    for name, intervals in tiers.items():
-        spans = [(start, min(end, duration), label) for label, start, end, _ in intervals]
-        entries = [span[1:] for span in spans] if points else spans
-        grid.addTier((textgrid.PointTier if points else textgrid.IntervalTier)(name, entries, 0, duration))
+    """Gaps become empty intervals, as Praat requires. With `points`, each interval is just its start.
+
+    Praat has no interval without length, so those are left out. Of two that overlap, the later is shortened.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    grid.save(str(path), format="long_textgrid", includeBlankSpaces=True)
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(textgrid_lines(tiers, duration, points))

@@ -1,25 +1,52 @@
 """From speakers' audio to normalised features."""
 
+import logging
 from collections.abc import Sequence
+from functools import cache
 from itertools import islice
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from bridge.corpus.utterance import Utterance
+from bridge.features.encoder import Encoder
 from bridge.features.frames import FrontEnd, frame_count
 from bridge.features.projection import Projection
 from bridge.runtime.executors import Workers
 from bridge.runtime.failures import Failure, UtteranceError
+from lexicons import InputError
 from lexicons.arrays import Floats, Ints, offsets_of
-from lexicons.plugins import load_plugin
+from lexicons.plugins import load_plugin, open_plugin
+
+logger = logging.getLogger(__name__)
 
 Normalization = Literal["none", "mean", "variance"]
 
 
 class FeatureSource(NamedTuple):
-    front_end: str  # the name of a plug-in
+    front_end: str  # the name of a plug-in, with any argument and options
     normalization: Normalization = "mean"  # per speaker; "variance" includes the mean
+    basis: Floats | None = None  # rows onto which the front end's frames are projected at once
+    fingerprint: str | None = None  # of the encoder that the basis was found for
+
+
+@cache
+def open_front_end(spec: str) -> FrontEnd:
+    """A plug-in is a front end, or a class of them that takes `NAME:ARGUMENT[,KEY=VALUE]...`."""
+    name, _, argument = spec.partition(":")
+    plugin = load_plugin("front_ends", name)
+    if argument and not isinstance(plugin, type):
+        raise InputError(f"{spec}: {name} takes no argument")
+    front_end: FrontEnd = open_plugin("front_ends", spec) if isinstance(plugin, type) else plugin
+    return front_end
+
+
+@cache
+def _checked_front_end(spec: str, fingerprint: str | None) -> FrontEnd:
+    front_end = open_front_end(spec)
+    if fingerprint and isinstance(front_end, Encoder) and front_end.fingerprint != fingerprint:
+        logger.warning("The files of %s have changed since training, so results may be nonsense", spec)
+    return front_end
 
 
 class Speech(NamedTuple):
@@ -48,7 +75,7 @@ def extract(
 
     `speed` plays the audio faster or slower, pitch and formants included.
     """
-    front_ends: list[FrontEnd] = [load_plugin("front_ends", source.front_end) for source in sources]
+    front_ends = [_checked_front_end(source.front_end, source.fingerprint) for source in sources]
 
     def compute(utterance: Utterance) -> tuple[Utterance, list[Floats]] | Failure:
         try:
@@ -57,7 +84,8 @@ def extract(
                 raise UtteranceError("its audio is shorter than one frame")
             with np.errstate(all="ignore"):
                 streams = [
-                    np.asarray(front_end(samples, sampling_rate), np.float32) for front_end in front_ends
+                    _reduced(np.asarray(front_end(samples, sampling_rate), np.float32), source)
+                    for front_end, source in zip(front_ends, sources, strict=True)
                 ]
             if not all(np.isfinite(features).all() for features in streams):
                 raise UtteranceError("its features are not finite: is the audio far beyond full scale?")
@@ -78,6 +106,14 @@ def extract(
                 Speech(list(utterances), offsets_of([len(first) for first, *_ in features]), streams)
             )
     return speeches, failures
+
+
+def _reduced(frames: Floats, source: FeatureSource) -> Floats:
+    if source.basis is None:
+        return frames
+    if (found := frames.shape[1]) != (wanted := source.basis.shape[1]):
+        raise InputError(f"{source.front_end} gives {found} dimensions, but gave {wanted} in training")
+    return frames @ source.basis.T
 
 
 def _normalized(parts: Sequence[Floats], normalization: Normalization) -> Floats:

@@ -5,11 +5,9 @@ from dataclasses import replace
 import torch
 
 from bridge.neural.model import NeuralModel
-from bridge.runtime.pretrained import load_pretrained
+from bridge.runtime.pretrained import load_pretrained, samples_per_frame, windows
 from lexicons import InputError
 
-# Attention costs the square of the length, so long audio is read in windows that overlap by a margin.
-_WINDOW_FRAMES, _MARGIN_FRAMES = 1500, 100
 _LM_WEIGHT, _WORD_PENALTY = 1.0, 0.0
 
 
@@ -18,19 +16,16 @@ class _Network(torch.nn.Module):
         super().__init__()
         self.model = load_pretrained("AutoModelForCTC", name)
         self.front_end = load_pretrained("AutoFeatureExtractor", name)
-        self.hop = getattr(self.model.config, "inputs_to_logits_ratio", 0)
+        self.hop = samples_per_frame(self.model.config)
         if self.model.main_input_name != "input_values" or not self.hop:
             raise InputError(f"{name} does not read samples as wav2vec2 does; give it to NeuralModel.ctc")
 
     def forward(self, samples: torch.Tensor) -> torch.Tensor:
-        parts, hop = [], self.hop
-        for first in range(0, max(samples.shape[1] // hop - _MARGIN_FRAMES, 1), _WINDOW_FRAMES):
-            lead = min(first, _MARGIN_FRAMES)
-            window = samples[0, (first - lead) * hop : (first + _WINDOW_FRAMES + _MARGIN_FRAMES + 1) * hop]
-            rate = self.front_end.sampling_rate
-            inputs = self.front_end(window.cpu().numpy(), sampling_rate=rate, return_tensors="pt")
-            parts.append(self.model(inputs["input_values"].to(samples.device)).logits[0, lead:])
-        return torch.cat([*(part[:_WINDOW_FRAMES] for part in parts[:-1]), parts[-1]])
+        parts, rate = [], self.front_end.sampling_rate
+        for heard, kept in windows(samples.shape[1], self.hop):
+            inputs = self.front_end(samples[0, heard].cpu().numpy(), sampling_rate=rate, return_tensors="pt")
+            parts.append(self.model(inputs["input_values"].to(samples.device)).logits[0, kept])
+        return torch.cat(parts)
 
 
 def hugging_face(name: str) -> NeuralModel:

@@ -13,7 +13,7 @@ from bridge.acoustic.model import AcousticModel, Stream
 from bridge.acoustic.topology import Topology
 from bridge.acoustic.tree import Question, Tree
 from bridge.acoustic.tying import Tying
-from bridge.features.extraction import FeatureSource
+from bridge.features.extraction import FeatureSource, Normalization
 from bridge.features.projection import Projection
 from bridge.recognition.model import Model
 from lexicons import Silence
@@ -25,10 +25,11 @@ FORMAT_VERSION = 1
 
 
 class _StreamHeader(msgspec.Struct):
-    source: FeatureSource
+    source: tuple[str, Normalization]
     context: int
     weight: float
     adaptive: bool
+    fingerprint: str | None = None
 
 
 class _Header(msgspec.Struct):
@@ -54,7 +55,9 @@ def write_model(model: Model, path: Path) -> None:
         tying.right,
         [tree.questions for tree in tying.trees],
         [
-            _StreamHeader(s.source, s.projection.context, s.weight, bool(s.unadapted))
+            _StreamHeader(
+                s.source[:2], s.projection.context, s.weight, bool(s.unadapted), s.source.fingerprint
+            )
             for s in acoustic.streams
         ],
         lexicon,
@@ -69,6 +72,8 @@ def write_model(model: Model, path: Path) -> None:
         arrays |= {f"tree{n}.roots": tree.roots, f"tree{n}.splits": tree.splits}
     for n, stream in enumerate(acoustic.streams):
         arrays[f"stream{n}.projection"] = stream.projection.matrix
+        if stream.source.basis is not None:
+            arrays[f"stream{n}.basis"] = stream.source.basis
         for name, gmm in (("gmm", stream.gmm), ("unadapted", stream.unadapted)):
             if gmm:
                 arrays |= {
@@ -86,7 +91,7 @@ def read_model(path: Path) -> Model:
         )
         streams = tuple(
             Stream(
-                stream.source,
+                FeatureSource(*stream.source, arrays.get(f"stream{n}.basis"), stream.fingerprint),
                 Projection(stream.context, arrays[f"stream{n}.projection"]),
                 stream.weight,
                 _gmm(arrays, f"stream{n}.gmm"),
@@ -120,6 +125,9 @@ def _check_sizes(acoustic: AcousticModel) -> None:
         fits &= bool(((children < 0) | (children > np.arange(len(children))[:, None])).all())
         fits &= len(tree.roots) == len(tying.root_bases)
     for tree, stream in zip(tying.streams, acoustic.streams, strict=True):
+        if (basis := stream.source.basis) is not None:
+            spliced = len(basis) * (2 * stream.projection.context + 1)
+            fits &= basis.ndim == 2 and stream.projection.matrix.shape[1:] == (spliced,)
         for gmm in filter(None, (stream.gmm, stream.unadapted)):
             fits &= gmm.means.shape == gmm.variances.shape == (len(gmm), len(stream.projection.matrix))
             fits &= np.array_equal(gmm.bounds, stream.gmm.bounds) and bool((np.diff(gmm.bounds) > 0).all())

@@ -1,8 +1,13 @@
 """Models from Hugging Face's hub, or from a folder in its layout."""
 
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
+from bridge.runtime.cache import digest
 from lexicons import InputError
 from lexicons.text import listed
 
@@ -10,26 +15,67 @@ PRETRAINED_HINT = (
     "pretrained models need an extra: run `pip install '.[pretrained]'` in the prosody-bridge folder"
 )
 _ONLY_FOR_TRAINING = "masked_spec_embed"
+# Attention costs the square of the length, so long audio is read in windows that overlap by a margin.
+WINDOW_FRAMES, MARGIN_FRAMES = 1500, 100
 
 
-def load_pretrained(kind: str, name: str) -> Any:
-    """`kind` names one of transformers' classes. Neither the model's own code nor a pickle is ever run."""
-    if find_spec("transformers") is None:
+def has_transformers() -> bool:
+    return find_spec("transformers") is not None
+
+
+@contextmanager
+def _transformers(name: str) -> Iterator[Any]:
+    """The library, kept quiet, with its failures to load `name` as ours."""
+    if not has_transformers():
         raise InputError(PRETRAINED_HINT)
     import transformers
 
-    weights = {"use_safetensors": True, "output_loading_info": True} if kind.startswith("AutoModel") else {}
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
     try:
-        loaded = getattr(transformers, kind).from_pretrained(name, trust_remote_code=False, **weights)
+        yield transformers
     except (OSError, ValueError) as error:
         raise InputError(f"cannot load {name!r}: {str(error).strip().splitlines()[0]}") from None
     finally:
         transformers.logging.set_verbosity(verbosity)
+
+
+def load_pretrained(kind: str, name: str) -> Any:
+    """`kind` names one of transformers' classes. Neither the model's own code nor a pickle is ever run."""
+    weights = {"use_safetensors": True, "output_loading_info": True} if kind.startswith("AutoModel") else {}
+    with _transformers(name) as transformers:
+        loaded = getattr(transformers, kind).from_pretrained(name, trust_remote_code=False, **weights)
     # Weights that are missing would be drawn at random.
     if weights and (
         missing := sorted(key for key in loaded[1]["missing_keys"] if _ONLY_FOR_TRAINING not in key)
     ):
         raise InputError(f"{name} was not trained for this task: it has no {listed(missing, 2)}")
     return loaded[0] if weights else loaded
+
+
+def fingerprint(name: str) -> str:
+    """Of a model's weights and settings, wherever they are kept."""
+    with _transformers(name) as transformers:
+        folder = Path(transformers.utils.cached_file(name, "config.json")).parent
+    if not any(folder.glob("*.safetensors")):
+        load_pretrained("AutoModel", name)  # downloads them, or says why it cannot
+    parts = []
+    for pattern in ("config.json", "preprocessor_config.json", "*.safetensors"):
+        for path in sorted(folder.glob(pattern)):
+            with path.open("rb") as file:
+                parts.append(hashlib.file_digest(file, "sha256").digest())
+    return digest(parts)
+
+
+def samples_per_frame(config: Any) -> int:
+    """0 unless the model reads samples, as wav2vec2 does."""
+    return int(getattr(config, "inputs_to_logits_ratio", 0))
+
+
+def windows(samples: int, hop: int) -> Iterator[tuple[slice, slice]]:
+    """The samples to give such a model at once, and which of the frames that it makes of them to keep."""
+    firsts = range(0, max(samples // hop - MARGIN_FRAMES, 1), WINDOW_FRAMES)
+    for first in firsts:
+        lead = min(first, MARGIN_FRAMES)
+        heard = slice((first - lead) * hop, (first + WINDOW_FRAMES + MARGIN_FRAMES + 1) * hop)
+        yield heard, slice(lead, None if first == firsts[-1] else lead + WINDOW_FRAMES)

@@ -51,7 +51,8 @@ class StreamSettings(TreeSettings, frozen=True, kw_only=True):
     weight: Annotated[float, Meta(gt=0)] = 1.0
     gaussians: Count | None = None  # None sizes them to the data
     size: Annotated[float, Meta(gt=0)] = 1.0  # a factor on the splits and Gaussians that the data would get
-    splice: Width = 3  # frames on each side, for LDA
+    components: Count | None = None  # principal ones to keep; None reduces only an encoder
+    splice: Width | None = None  # frames on each side, for LDA; None suits the features
     dimension: Count = 40  # after LDA
     transform: bool = True  # whether it takes part in LDA, MLLT and fMLLR, or keeps its deltas
     strengthening: bool = False  # whether prominence scales a vowel's distance from the neutral one (H20)
@@ -142,7 +143,7 @@ def _converted(table: dict[str, Any]) -> Settings:
     if settings.speeds and (1 in settings.speeds or len(settings.stages) == 1):
         raise InputError("`speeds` lists copies at speeds other than 1, for a stage after mono")
     for stream in settings.streams:
-        load_plugin("front_ends", stream.features)
+        load_plugin("front_ends", stream.features.partition(":")[0])
     for scheme in settings.schemes:
         parse_scheme(scheme)
     return settings

@@ -10,12 +10,12 @@ import msgspec
 
 from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.corpus.utterance import Corpus
-from bridge.features.extraction import FeatureSource
 from bridge.recognition.model import Model
 from bridge.runtime.executors import workers
 from bridge.runtime.failures import Outcome, write_failures
 from bridge.training.settings import Settings
 from bridge.training.shards import Shard, make_shards
+from bridge.training.sources import feature_source, is_encoded
 from bridge.training.tagging import LABELLED_TAGS, Tagger
 from bridge.training.trainer import Trainer
 from lexicons import InputError, Lexicon, Silence, Word
@@ -84,11 +84,13 @@ def _train(
     corpus = corpus.transcribed(lexicon)
     rates = [utterance.recording.audio.sampling_rate for utterance in corpus] or [HIGHEST_SAMPLING_RATE]
     rate = settings.sampling_rate or min(max(median_low(rates) // 1000 * 1000, 4000), HIGHEST_SAMPLING_RATE)
-    sources = [FeatureSource(stream.features, stream.normalization) for stream in settings.streams]
     speeds = settings.speeds
     if speeds is None:
-        speeds = SPEEDS if len(settings.stages) > 1 and corpus.duration < MOST_HOURS_TO_PERTURB * 3600 else ()
+        # An encoder has heard voices enough too, and would take three times as long.
+        small = corpus.duration < MOST_HOURS_TO_PERTURB * 3600 and not any(map(is_encoded, settings.streams))
+        speeds = SPEEDS if len(settings.stages) > 1 and small else ()
     with tempfile.TemporaryDirectory(prefix="pbridge-") as work, workers(jobs) as pool:
+        sources = [feature_source(stream, corpus, rate, pool) for stream in settings.streams]
         every, failures = make_shards(Path(work), corpus, sources, rate, speeds, lexicon, pool)
         shards, failures = [shard for shard in every if shard.speed == 1], corpus.failures + failures
         if not shards:
@@ -96,7 +98,7 @@ def _train(
             raise InputError(f"there is no utterance to train on. {reasons}")
         _warn_of_unheard_phones(lexicon, shards)
         tagger = Tagger(corpus, lexicon, rate)
-        trainer = Trainer(every, lexicon, settings, meanwhile, rate, tagger, pool)
+        trainer = Trainer(every, sources, lexicon, settings, meanwhile, rate, tagger, pool)
         counts = trainer.run()
     if settings.train_pronunciations:
         lexicon = _reweighted(lexicon, counts.junctions)

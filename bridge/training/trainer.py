@@ -26,6 +26,7 @@ from bridge.search.space import Beams
 from bridge.training import alignment, statistics
 from bridge.training.settings import Settings, Stage
 from bridge.training.shards import Shard
+from bridge.training.sources import first_projection, spliced_frames
 from bridge.training.tagging import Tagger
 from bridge.training.trees import default_size, grow_trees
 from lexicons import SILENCE, InputError, Lexicon, Silence
@@ -74,6 +75,7 @@ class Trainer:
     def __init__(
         self,
         shards: list[Shard],
+        sources: list[FeatureSource],
         lexicon: Lexicon,
         settings: Settings,
         silence: Silence,
@@ -92,13 +94,8 @@ class Trainer:
         topologies = {phone.base: _topology(phone.base, lexicon, settings) for phone in lexicon.phones}
         tying = Tying.monophone(topologies, len(settings.streams))
         streams = tuple(
-            Stream(
-                FeatureSource(s.features, s.normalization),
-                Projection.deltas(raw.shape[1]),
-                s.weight,
-                Gmm.flat(0, 0),
-            )
-            for s, raw in zip(settings.streams, shards[0].features("raw"), strict=True)
+            Stream(source, first_projection(source, raw.shape[1]), own.weight, Gmm.flat(0, 0))
+            for own, source, raw in zip(settings.streams, sources, shards[0].features("raw"), strict=True)
         )
         self.model = AcousticModel(sampling_rate, tying, streams, tying.initial_transitions())
 
@@ -165,10 +162,9 @@ class Trainer:
         if stage == "lda":
             for n in self._transformed:
                 own = self._settings.streams[n]
-                lda = self._sum(statistics.lda_statistics, stream=n, context=own.splice).estimate(
-                    own.dimension
-                )
-                self._change(n, projection=Projection(own.splice, lda.astype(np.float32)))
+                context = spliced_frames(own)
+                lda = self._sum(statistics.lda_statistics, stream=n, context=context).estimate(own.dimension)
+                self._change(n, projection=Projection(context, lda.astype(np.float32)))
         if stage in ("mono", "lda"):
             self._each(partial(statistics.project, model=self.model))
         if stage == "sat":

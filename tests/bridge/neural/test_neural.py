@@ -112,7 +112,7 @@ def test_a_hybrid_network_of_phones_falls_back_on_unstressed_ones():
 
 def test_wav2vec2_decodes_real_speech_and_long_audio_in_windows(shared, monkeypatch):
     pytest.importorskip("transformers")
-    from bridge.neural import pretrained
+    from bridge.runtime import pretrained
 
     utterance = Utterance.from_file(shared / "timit/dr1-fvmh0/sa2.flac")
     text = "don't ask me to carry an oily rag like that"
@@ -120,7 +120,7 @@ def test_wav2vec2_decodes_real_speech_and_long_audio_in_windows(shared, monkeypa
         "hf:facebook/wav2vec2-base-960h", NgramModel.flat([*text.split(), "rack", "oil"])
     )
     whole = recognizer.decode(utterance)
-    monkeypatch.setattr(pretrained, "_WINDOW_FRAMES", 60)
-    monkeypatch.setattr(pretrained, "_MARGIN_FRAMES", 40)
+    monkeypatch.setattr(pretrained, "WINDOW_FRAMES", 60)
+    monkeypatch.setattr(pretrained, "MARGIN_FRAMES", 40)
     pieced = recognizer.decode(utterance)
     assert (whole.best().text, pieced.best().text, pieced.times[-1]) == (text, text, whole.times[-1])

@@ -1,5 +1,7 @@
 """Finding the tokens of running text among a lexicon's words."""
 
+import re
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
@@ -11,6 +13,13 @@ UNKNOWN = "<unk>"
 HIDDEN = "?"  # the value of a tag that a text leaves open
 _APOSTROPHE = "\N{RIGHT SINGLE QUOTATION MARK}"
 _PUNCTUATION = '.,;:!?"«»“”„…—\N{EN DASH}-()¿¡。、'
+_SAID = "&%@#§‰"  # punctuation to Unicode, but words to a reader
+_UNSAID = "<>|~^`\N{ACUTE ACCENT}"  # and the reverse
+_BLEEP = "***"
+# Short and on one line, so that a bracket left open takes no text with it. `a < b` opens nothing.
+_INSIDE = r"[^][<>{}\n]{0,80}"
+NOISE = re.compile(rf"\[{_INSIDE}\]|\{{{_INSIDE}\}}|<(?=[^\W\d]|/){_INSIDE}(?<!\s)>")
+_PIECE = re.compile(rf"(?:{NOISE.pattern}|\S)+")
 
 
 def _folded(token: str) -> str:
@@ -22,9 +31,32 @@ def comparable(token: str) -> str:
     return _folded(token).strip(_PUNCTUATION)
 
 
+def is_punctuation(character: str) -> bool:
+    """Or invisible."""
+    category = unicodedata.category(character)
+    return character in _UNSAID or (
+        character not in _SAID and (category[0] == "P" or category in ("Cc", "Cf"))
+    )
+
+
+def pieces(text: str) -> list[str]:
+    """What white space parts, except that a bracketed noise such as `[door slams]` stays whole."""
+    if "[" in text or "<" in text or "{" in text:
+        return [" ".join(piece.split()) for piece in _PIECE.findall(text)]
+    return text.split()
+
+
 def tokenize(text: str) -> list[str]:
-    """The words of a transcript as written, less sentence marks and free-standing punctuation."""
-    return [token for token in text.split() if comparable(token) and token.lower() not in SENTENCE_MARKS]
+    """The words and noises of a transcript as written, less sentence marks and free-standing punctuation."""
+    return [piece for piece in pieces(text) if piece.isalnum() or _is_token(piece)]
+
+
+def _is_token(piece: str) -> bool:
+    if piece.lower() in SENTENCE_MARKS:
+        return False
+    # Stars stand for a word that was bleeped, and `[?]` for one that was not made out.
+    marks_a_word = _BLEEP in piece or ("?" in piece and bool(NOISE.search(piece)))
+    return marks_a_word or not all(c == " " or is_punctuation(c) for c in piece)
 
 
 def _meaning(name: str, value: str | None) -> str | None:

@@ -72,14 +72,21 @@ def output_folder(path: AnyPath, overwrite: bool) -> Iterator[Path]:
             path.rmdir()
 
 
-def save_archive(path: Path, kind: str, version: int, content: Any, arrays: Mapping[str, Records]) -> None:
+def save_archive(
+    path: Path, kind: str, version: int, content: Any, arrays: Mapping[str, Records], compressed: bool = False
+) -> None:
     """One `.npz` file that holds a JSON header beside its arrays."""
     header = msgspec.json.encode({"format": kind, "version": version, "content": content})
+
+    def described(name: str) -> zipfile.ZipInfo:
+        info = zipfile.ZipInfo(name)  # which has a fixed date, so equal contents give equal files
+        info.compress_type = zipfile.ZIP_DEFLATED if compressed else zipfile.ZIP_STORED
+        return info
+
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
-        # A bare ZipInfo has a fixed date, so equal contents give equal files.
-        archive.writestr(zipfile.ZipInfo(_HEADER), header)
+        archive.writestr(described(_HEADER), header)
         for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+            with archive.open(described(f"{name}.npy"), "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
 
 

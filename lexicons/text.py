@@ -11,6 +11,19 @@ from pathlib import Path
 from lexicons.errors import InputError
 
 AnyPath = str | PathLike[str]
+# Latin letters that Unicode does not take apart.
+_UNCOMPOSED = str.maketrans(
+    {
+        "æ": "ae",
+        "œ": "oe",
+        "ø": "o",
+        "ł": "l",
+        "đ": "d",
+        "ð": "th",
+        "þ": "th",
+        "\N{LATIN SMALL LETTER DOTLESS I}": "i",
+    }
+)
 
 
 def read_text(path: AnyPath) -> str:
@@ -42,3 +55,9 @@ def numbered_lines(path: AnyPath) -> Iterator[tuple[int, str]]:
 def listed(items: list[str], most: int = 8) -> str:
     """The first few items, for a message."""
     return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
+
+
+def without_accents(text: str) -> str:
+    """In lower case, too."""
+    bare = (c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
+    return "".join(bare).translate(_UNCOMPOSED)

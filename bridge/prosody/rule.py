@@ -4,7 +4,7 @@ import numpy as np
 
 from bridge.prosody.measures import Measures
 from lexicons.arrays import Floats, sigmoid
-from lexicons.lookup import tokenize
+from lexicons.lookup import pieces, tokenize
 
 _PUNCTUATION = tuple(".,;:!?…—。、")
 _CLOSERS = "\"')]»”\N{RIGHT SINGLE QUOTATION MARK}"
@@ -39,7 +39,7 @@ def rule_scores(measures: Measures) -> Floats:
 def punctuated(text: str) -> Floats:
     """For each token, 1 if a mark that may end a phrase follows it, joined to it or not."""
     marks: list[bool] = []
-    for piece in text.split():
+    for piece in pieces(text):
         marks += [False] * len(tokenize(piece))
         if marks and piece.rstrip(_CLOSERS).endswith(_PUNCTUATION):
             marks[-1] = True

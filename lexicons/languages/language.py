@@ -1,6 +1,5 @@
 """What a language's data file holds, and how a dictionary's symbols are found in it."""
 
-import re
 import unicodedata
 from collections.abc import Callable
 from functools import cache, cached_property
@@ -11,6 +10,7 @@ import msgspec
 
 from lexicons.entries import SILENCE
 from lexicons.errors import InputError
+from lexicons.languages.writing import Writing, compiled
 from lexicons.plugins import load_plugin
 from lexicons.text import AnyPath, read_text
 
@@ -69,6 +69,7 @@ class Language(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     variants: tuple[Variant, ...] = ()
     espeak_voice: str = ""
     espeak_symbols: dict[str, str] = {}  # where espeak-ng's differ from those under `phones`
+    writing: Writing = Writing()
 
     def __post_init__(self) -> None:
         named = [*self.onsets, *self.never_initial, *(sound.otherwise for sound in self.phones.values())]
@@ -83,10 +84,7 @@ class Language(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
         if len(self.same_letters[0]) != len(self.same_letters[1]):
             raise InputError("the two strings of `same_letters` differ in length")
         for pattern in [*self.spelling, *(p for p, _ in self.stress), *(v.pattern for v in self.variants)]:
-            try:
-                re.compile(f"(?:{pattern})")
-            except re.error as error:
-                raise InputError(f"{pattern!r} is not a regular expression: {error}") from None
+            compiled(pattern)
 
     @staticmethod
     def load(source: "LanguageLike") -> "Language":

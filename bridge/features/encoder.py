@@ -21,8 +21,9 @@ _CACHE = ByteCache("encodings", most_bytes=10**10)
 
 
 class Encoder:
+    layer: int  # of the transformer, whose input is 0; the option takes its type from here
+
     def __init__(self, name: str, layer: int | None = None) -> None:
-        """`layer` counts transformer layers, so 0 is their input."""
         # A stored model names its encoder, and may be opened from any folder.
         self._name = str(Path(name).resolve()) if Path(name).is_dir() else name
         config = load_pretrained("AutoConfig", self._name)
@@ -30,15 +31,15 @@ class Encoder:
         if not self._hop or not hasattr(config, "conv_kernel"):
             raise InputError(f"{name} does not read samples as wav2vec2 does")
         layers = config.num_hidden_layers
-        self._layer = layers // 2 if layer is None else layer
-        if not 0 <= self._layer <= layers:
+        self.layer = layers // 2 if layer is None else layer
+        if not 0 <= self.layer <= layers:
             raise InputError(f"{name} has layers 0 to {layers}, not {layer}")
         steps = np.cumprod([1, *config.conv_stride[:-1]])
         self._span = 1 + int(steps @ (np.array(config.conv_kernel) - 1))  # the samples under one frame
         self._width = config.hidden_size
         self._preprocessor = load_pretrained("AutoFeatureExtractor", self._name)
         self._lock, self._network = threading.Lock(), None
-        self.spec = f"hf:{self._name},layer={self._layer}"
+        self.spec = f"hf:{self._name},layer={self.layer}"
         self.fingerprint = fingerprint(self._name)
 
     def __call__(self, samples: Floats, sampling_rate: int, /) -> Floats:
@@ -47,7 +48,7 @@ class Encoder:
         if sampling_rate != rate:
             samples = soxr.resample(samples, sampling_rate, rate)
         samples = np.pad(samples, (0, max(self._span - len(samples), 0)))
-        key = digest([f"{self.fingerprint} {self._layer}".encode(), samples.tobytes()])
+        key = digest([f"{self.fingerprint} {self.layer}".encode(), samples.tobytes()])
         stored = _CACHE.get(key, partial(self._encode, samples))
         states = np.frombuffer(stored, "<f2").reshape(-1, self._width).astype(np.float32)
         centres = (np.arange(frames) + 0.5) * (sampling_rate // FRAMES_PER_SECOND) * rate / sampling_rate
@@ -70,7 +71,7 @@ class Encoder:
         with self._lock:
             if self._network is None:
                 network = load_pretrained("AutoModel", self._name)
-                del network.encoder.layers[self._layer :]
+                del network.encoder.layers[self.layer :]
                 network.adapter = None  # it follows the last layer, and changes the frame rate
                 self._network = network.float().to("cuda" if torch.cuda.is_available() else "cpu")
             return self._network

@@ -5,6 +5,7 @@ import shutil
 from importlib import metadata
 from importlib.util import find_spec
 
+from bridge.corpus.files import MEDIA_HINT, has_media
 from bridge.runtime.cache import cache_folder
 from bridge.runtime.executors import available_cores
 from bridge.runtime.pretrained import PRETRAINED_HINT
@@ -34,6 +35,7 @@ def diagnose() -> dict[str, str]:
     facts["devices"] = ", ".join([f"cpu ({available_cores()} cores)", *gpus])
     facts |= {kind.replace("_", " "): ", ".join(plugin_names(kind)) for kind in KINDS}
     facts["g2p"] = "ready" if has_g2p() else f"unavailable: {G2P_HINT}"
+    facts["media"] = "ready" if has_media() else f"unavailable: {MEDIA_HINT}"
     facts["tagging"] = "ready" if find_spec("textblob") else f"unavailable: {TAGGER_HINT}"
     facts["pretrained"] = "ready" if find_spec("transformers") else f"unavailable: {PRETRAINED_HINT}"
     facts["drawing"] = (

@@ -1,6 +1,6 @@
 """A corpus's size, and what would go wrong in using it."""
 
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass
 
 from bridge.corpus.reading import CorpusLike, read_corpus
@@ -31,7 +31,7 @@ def check(corpus: CorpusLike, lexicon: LexiconLike | None = None, *, jobs: int |
 
     def problem(utterance: Utterance) -> list[Failure]:
         try:
-            utterance.load(utterance.recording.audio.sampling_rate)
+            deque(utterance.blocks(utterance.recording.audio.sampling_rate), maxlen=0)
             utterance.words(known)
         except UtteranceError as error:
             return [Failure(utterance.id, str(error))]

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from bridge.corpus.audio import AUDIO_SUFFIXES, SoundFile
+from bridge.corpus.audio import AUDIO_SUFFIXES, MEDIA_SUFFIXES, SOUND_SUFFIXES, VIDEO_SUFFIXES
+from bridge.corpus.files import open_audio
 from bridge.corpus.labelling import with_passages
 from bridge.corpus.sidecars import TEXTGRID, Sidecars, by_stem, read_sidecars, transcript_of, visible_files
 from bridge.corpus.textgrids import read_passages
@@ -23,14 +24,18 @@ _NOT_TRANSCRIPTS = {"lexicon", "readme", "license", "licence"}
 def read_folder(root: Path) -> Corpus:
     """`root` may also be one audio file."""
     if root.is_file():
-        return read_files(root.parent, [path for path in root.parent.iterdir() if path.stem == root.stem])
+        namesakes = (path for path in root.parent.iterdir() if path.stem == root.stem)
+        return read_files(
+            root.parent, [root, *(p for p in namesakes if p.suffix.lower() not in AUDIO_SUFFIXES)]
+        )
     return read_files(root, visible_files(root))
 
 
 def read_files(root: Path, files: Sequence[Path]) -> Corpus:
     """The audio among some of the files below a folder."""
-    sounds = sorted(path for path in files if path.suffix.lower() in AUDIO_SUFFIXES)
-    sidecars, heard = by_stem(files), Counter(path.with_suffix("") for path in sounds)
+    sidecars = by_stem(files)
+    sounds = [sound for own in sidecars.values() for sound in _sounds(own)]
+    heard = Counter(path.with_suffix("") for path in sounds)
     unheard = (
         own
         for stem, own in sidecars.items()
@@ -55,7 +60,7 @@ def read_files(root: Path, files: Sequence[Path]) -> Corpus:
             continue
         ids = [name] if len(passages) == 1 else [f"{name}-{n:04d}" for n in range(len(passages))]
         try:
-            recording = Recording(name, SoundFile.open(sound), path)
+            recording = Recording(name, open_audio(sound), path)
         except UtteranceError as error:
             for id, passage in zip(ids, passages, strict=True):
                 corpus.fail(id, error, passage.text)
@@ -69,6 +74,14 @@ def read_files(root: Path, files: Sequence[Path]) -> Corpus:
             except UtteranceError as error:
                 corpus.fail(id, error, text)
     return corpus.build()
+
+
+def _sounds(files: Sidecars) -> list[Path]:
+    """A WAV file is taken to be the sound of the M4A or the video that it is named after."""
+    for suffixes in (SOUND_SUFFIXES, MEDIA_SUFFIXES, VIDEO_SUFFIXES):
+        if found := [path for suffix, path in files.items() if suffix in suffixes]:
+            return found
+    return []
 
 
 def _passages(files: Sidecars, sound: Path) -> tuple[list[Passage], str]:

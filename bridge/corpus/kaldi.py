@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from bridge.corpus.audio import COMMANDS_REFUSED, SoundFile
+from bridge.corpus.audio import COMMANDS_REFUSED
+from bridge.corpus.files import open_audio
 from bridge.corpus.utterance import Corpus, CorpusBuilder, Recording, Utterance
 from bridge.runtime.failures import UtteranceError
 from lexicons import InputError
@@ -47,10 +48,10 @@ def read_kaldi(folder: Path, allow_commands: bool) -> Corpus:
         if sources[name].endswith("|"):
             if not allow_commands:
                 raise UtteranceError(COMMANDS_REFUSED)
-            return Recording(name, SoundFile.open(sources[name][:-1]))
+            return Recording(name, open_audio(sources[name][:-1]))
         # Kaldi reads relative paths from the working directory; people also mean the data directory.
         path = Path(sources[name])
-        return Recording(name, SoundFile.open(path.absolute() if path.exists() else folder / path))
+        return Recording(name, open_audio(path.absolute() if path.exists() else folder / path))
 
     corpus, no_text = CorpusBuilder(), f"it has no line in {folder / 'text'}"
     for id, (name, start, end) in segments.items():

@@ -54,7 +54,7 @@ def ctm_text(rows: Iterable[tuple[Origin, Interval]]) -> str:
 
 
 def supervision(utterance: Utterance) -> dict[str, Any]:
-    """A Lhotse supervision as its manifests store it, less its alignment. Lhotse's class would import torch."""
+    """A Lhotse supervision as stored, less its alignment. Building Lhotse's class would import torch."""
     return {
         "id": utterance.id,
         "recording_id": utterance.recording.id,

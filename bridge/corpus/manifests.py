@@ -1,8 +1,10 @@
 """Lhotse manifests to utterances and back. Importing this imports torch, so callers do it late."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from lhotse.cut.data import DataCut
 from lhotse.serialization import deserialize_item
 from lhotse.supervision import AlignmentItem
 
-from bridge.corpus.audio import COMMANDS_REFUSED, Audio, Samples, SoundFile
+from bridge.corpus.audio import COMMANDS_REFUSED, Audio, AudioFile, Samples
 from bridge.corpus.labels import alignment_items
 from bridge.corpus.supervisions import aligned_words, alignment_tiers
 from bridge.corpus.utterance import Corpus, CorpusBuilder, Recording, Utterance, identifier
@@ -22,6 +24,8 @@ from bridge.runtime.failures import UtteranceError
 from lexicons import InputError
 from lexicons.arrays import Floats
 from lexicons.text import numbered_lines, read_text
+
+_SECONDS_AT_ONCE = 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +43,16 @@ class LhotseAudio:
     def duration(self) -> float:
         return float(self.manifest.duration)
 
-    def load(self, start: float, duration: float) -> Floats:
+    def blocks(self, start: float, duration: float) -> Iterator[Floats]:
         try:
             if isinstance(self.manifest, Cut):
-                return Samples(self.manifest.load_audio(), self.sampling_rate).load(start, duration)
-            return np.asarray(self.manifest.load_audio(self.channels, start, duration), np.float32)
+                yield from Samples(self.manifest.load_audio(), self.sampling_rate).blocks(start, duration)
+                return
+            count = math.ceil(duration / _SECONDS_AT_ONCE - 0.1)  # so that the last is never tiny
+            for first, stop in pairwise([*(n * _SECONDS_AT_ONCE for n in range(max(count, 1))), duration]):
+                yield np.asarray(
+                    self.manifest.load_audio(self.channels, start + first, stop - first), np.float32
+                )
         except (
             AudioLoadingError,
             DurationMismatchError,
@@ -173,7 +182,7 @@ def _reaches_outside(data: Any) -> bool:
 def _lhotse_recording(id: str, audio: Audio) -> tuple[Any, list[int]]:
     if isinstance(audio, LhotseAudio) and audio.channels and not isinstance(audio.manifest, Cut):
         return audio.manifest, audio.channels
-    if not isinstance(audio, SoundFile):
+    if not isinstance(audio, AudioFile):
         raise InputError(f"{id} is mixed or in memory, so no recording manifest can describe it")
     channels, rate = list(range(audio.channels)), audio.sampling_rate
     kind, source = (

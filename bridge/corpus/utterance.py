@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import soxr
 
-from bridge.corpus.audio import Audio, Samples, SoundFile
+from bridge.corpus.audio import Audio, Samples
+from bridge.corpus.files import open_audio
+from bridge.corpus.mixing import mono, resampled
 from bridge.runtime.failures import Failure, UtteranceError
 from lexicons import InputError, Lexicon, Word
 from lexicons.arrays import Floats
@@ -56,7 +57,7 @@ class Utterance:
     @classmethod
     def from_file(cls, path: AnyPath, text: str | None = None, speaker: str | None = None) -> "Utterance":
         name = identifier(Path(path).stem)
-        return cls.whole(Recording(name, SoundFile.open(Path(path))), text, speaker)
+        return cls.whole(Recording(name, open_audio(Path(path))), text, speaker)
 
     @classmethod
     def from_samples(
@@ -85,14 +86,18 @@ class Utterance:
 
     def load(self, sampling_rate: int) -> Floats:
         """Mono samples at the given rate."""
+        # Rounding at the recording's rate, and again at this one, may add samples.
+        room = (max(self.duration, 0) + 1 / self.recording.audio.sampling_rate) * sampling_rate + 2
+        samples, count = np.empty(int(room), np.float32), 0
+        for block in self.blocks(sampling_rate):
+            samples[count : count + len(block)] = block
+            count += len(block)
+        return samples[:count]
+
+    def blocks(self, sampling_rate: int) -> Iterator[Floats]:
+        """What `load` gives, some seconds at a time."""
         audio = self.recording.audio
-        channels = audio.load(self.start, self.duration)
-        samples: Floats = channels[0] if len(channels) == 1 else channels.mean(axis=0)
-        if not np.isfinite(samples).all():
-            raise UtteranceError("its audio holds NaN or infinite samples")
-        if audio.sampling_rate != sampling_rate:
-            samples = soxr.resample(samples, audio.sampling_rate, sampling_rate)
-        return samples
+        return resampled(mono(audio.blocks(self.start, self.duration)), audio.sampling_rate, sampling_rate)
 
     def words(self, lexicon: Lexicon) -> list[str]:
         """The transcript's tokens, all of which the lexicon must know."""

@@ -1,4 +1,4 @@
-"""Pronunciations for words that no dictionary has: by the language's spelling rules, else by espeak-ng."""
+"""Pronunciations for words that no dictionary has: by spelling rules, a trained model, or espeak-ng."""
 
 import logging
 import re
@@ -6,18 +6,23 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from importlib.util import find_spec
+from itertools import chain
 from typing import Any
 
 from lexicons.entries import Entry, Phone, Word
 from lexicons.errors import InputError
+from lexicons.graphones.model import GraphoneModel
+from lexicons.languages import GRAPHONES
 from lexicons.languages.language import REPEAT, Language
 from lexicons.languages.syllables import Syllabifier
+from lexicons.text import without_accents
 
 logger = logging.getLogger(__name__)
 
 G2P_HINT = "guessing needs its extra: run `pip install '.[g2p]'` in the prosody-bridge folder"
 IPA_STRESS = {"\N{MODIFIER LETTER VERTICAL LINE}": "1", "\N{MODIFIER LETTER LOW VERTICAL LINE}": "2"}
 LONGEST_WORD = 100  # letters
+UNFINISHED = "~"  # after the letters that begin some word: `th~` is a sound, and `th` two letters
 # Bracketed tokens are noises and fragments, not spellings.
 _PRONOUNCEABLE = re.compile(rf"(?=.*[^\W_])[^\][<>{{}}+]{{1,{LONGEST_WORD}}}")
 
@@ -27,16 +32,18 @@ def has_g2p() -> bool:
 
 
 def pronounce(words: Iterable[str], language: Language, alphabet: Collection[Phone] = ()) -> list[Entry]:
-    """Entries for those of the words that can be pronounced. espeak-ng's are marked as guessed.
+    """Entries for those of the words that can be pronounced. All but the rules' are marked as guessed.
 
     `alphabet` has the phones of a dictionary, whose notation they are then written in.
     """
     words = [word for word in dict.fromkeys(words) if _PRONOUNCEABLE.fullmatch(word)]
     rules = _SpellingRules(language)
     found = {word: list(rules.entries(word)) for word in words}
+    if (rest := [word for word in words if not found[word]]) and (model := graphone_model(language)):
+        found |= {word: by_graphones(word, model, language) for word in rest}
     if language.espeak_voice and (rest := [word for word in words if not found[word]]):
         if has_g2p():
-            found |= zip(rest, _by_espeak(rest, language), strict=True)
+            found |= zip(rest, by_espeak(rest, language), strict=True)
         else:
             logger.warning("%d words have no pronunciation, and %s", len(rest), G2P_HINT)
     entries = [entry for variants in found.values() for entry in variants]
@@ -121,6 +128,33 @@ class _SpellingRules:
         return phones
 
 
+_load_graphones = cache(GraphoneModel.load)
+
+
+def graphone_model(language: Language) -> GraphoneModel | None:
+    """The built-in one of that name, unless the language is somebody's own and lacks its phones."""
+    model = _load_graphones(GRAPHONES[language.name]) if language.name in GRAPHONES else None
+    return model if model and model.phone_set <= language.phones.keys() else None
+
+
+def by_graphones(word: str, model: GraphoneModel, language: Language) -> list[Entry]:
+    """Compounds are read part by part. Nothing if the model cannot read one of them."""
+
+    def read(part: str) -> tuple[str, ...]:
+        if part.endswith(UNFINISHED):
+            return model.phones(part.removesuffix(UNFINISHED), whole=False)
+        if (phones := model.phones(part)) or "." not in part:
+            return phones
+        return joined(model.phones(f"{piece}.") or read(piece) for piece in part.split(".") if piece)
+
+    def joined(parts: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
+        listed = list(parts)
+        return tuple(chain.from_iterable(listed)) if all(listed) else ()
+
+    phones = joined(map(read, re.findall(r"[^-_/\s]+", without_accents(word))))
+    return [Entry(Word(word), read_phones(phones, language), guessed=True)] if phones else []
+
+
 @cache
 def _espeak(voice: str) -> Any:
     import espeakng_loader
@@ -135,7 +169,7 @@ def _espeak(voice: str) -> Any:
         raise InputError(f"espeak-ng cannot use the voice {voice!r}: {error}") from None
 
 
-def _by_espeak(words: list[str], language: Language) -> Iterator[list[Entry]]:
+def by_espeak(words: list[str], language: Language) -> Iterator[list[Entry]]:
     from phonemizer.separator import Separator
 
     table = language.symbols | language.espeak_symbols

@@ -74,10 +74,11 @@ def test_pronunciations_from_spelling(language, word, expected):
 @pytest.mark.parametrize(
     ("dictionary", "language", "word", "expected"),
     [
-        ("A S IH1 K T IY0 TH R AH0 B N", None, "sixtythree", "S IH1 K S T IH0 TH R IY2"),
+        ("A S IH1 K T IY0 TH R AH0 B N", None, "sixty-three", "S IH1 K S T IY0 TH R IY1"),
         ("A S IH1 K T IY0 TH R AH0 B N", None, "button", "B AH1 T AH0 N"),
         ("a b ah t n ax", None, "button", "b ah t ax n"),
-        ("a b ɐ tʰ t n̩ ʔ", "en", "button", "b ɐ ʔ n̩"),
+        ("a b ɐ tʰ t ə n", "en", "button", "b ɐ t ə n"),
+        ("a t UW1", "en", "2", "t UW1"),
         ("a t y: @ n", "de", "Tüten", "t y: t @ n"),
         ("a d1 o1 s", None, "dos", None),
         ("a d o1 s", "es", "2", "d o1 s"),
@@ -101,7 +102,7 @@ def test_guesses_go_through_the_lexicons_schemes(read):
 def test_without_the_extra_the_message_says_what_to_install(read, monkeypatch, caplog):
     monkeypatch.setattr(pronouncing, "has_g2p", lambda: False)
     with caplog.at_level(logging.WARNING):
-        assert "cat" not in read("tack T AE1 K").with_guesses(["cat"])
+        assert "tat" not in read("at a t", "de").with_guesses(["tat"])
     assert "pip install '.[g2p]'" in caplog.text
 
 

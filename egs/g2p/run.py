@@ -1,0 +1,104 @@
+"""The English model that guesses pronunciations, trained on CMUdict and measured beside espeak-ng."""
+
+import argparse
+import json
+import random
+import time
+from pathlib import Path
+
+from bridge.evaluation.bootstrap import percent_interval, resampled
+from bridge.evaluation.edits import count_edits
+from lexicons import InputError, Language, Lexicon, Phone
+from lexicons.graphones.model import GraphoneModel, unstressed
+from lexicons.graphones.training import train_graphones, with_exceptions
+from lexicons.languages.pronouncing import Notation, by_espeak, by_graphones, has_g2p
+
+TEST_WORDS, DEV_WORDS = 5000, 2000
+REDUCED = {"AH0": "AX0", "ER0": "AXR0"}  # which other dictionaries tell from the stressed vowels
+
+
+def run(corpus: Path, out: Path) -> dict:
+    english = Language.load("en")
+    lexicon = Lexicon.read(corpus, english)
+    spelled = [
+        (
+            entry.word.plain.lower(),
+            tuple(REDUCED.get(phone.spelling, phone.spelling) for phone in entry.phones),
+        )
+        for entry in lexicon
+        if "-" not in entry.word.plain  # compounds are guessed part by part
+    ]
+    plain = [(word, phones) for word, phones in spelled if word.replace("'", "").isalpha()]
+    words = sorted({word for word, _ in plain if word.isalpha()})
+    if len(words) < 2 * (TEST_WORDS + DEV_WORDS):
+        raise InputError.at(corpus, None, f"{len(words)} words are too few to hold some out")
+    held_out = random.Random(0).sample(words, TEST_WORDS + DEV_WORDS)
+    test, unseen = held_out[:TEST_WORDS], set(held_out)
+
+    model = train_graphones([pair for pair in plain if pair[0] not in unseen])
+    start = time.process_time()
+    guesses = {"graphones": [by_graphones(word, model, english) for word in test]}
+    milliseconds = 1000 * (time.process_time() - start) / len(test)
+    if has_g2p():
+        guesses["espeak-ng"] = list(by_espeak(test, english))
+    notation = Notation(english, lexicon.background.alphabet)
+    scores = {
+        name: scored([notation.write(own[0].phones) if own else () for own in found], test, lexicon)
+        for name, found in guesses.items()
+    }
+
+    path = out / "en.npz"
+    with_exceptions(train_graphones(plain), spelled).save(path)
+    start = time.process_time()
+    stored = GraphoneModel.load(path)
+    return {
+        "headline": {name: own["percent"] for name, own in scores["graphones"].items()},
+        "words": {"all": len({word for word, _ in spelled}), "dev": DEV_WORDS, "test": TEST_WORDS},
+        "test": scores,
+        "model": {
+            "load_seconds": round(time.process_time() - start, 3),
+            "milliseconds_per_word": round(milliseconds, 1),
+            "bytes": path.stat().st_size,
+            "graphones": len(stored.inventory.graphones),
+            "ngrams": len(stored.tree.costs),
+            "exceptions": len(stored.inventory.exceptions),
+        },
+    }
+
+
+def scored(guesses: list[tuple[Phone, ...]], words: list[str], lexicon: Lexicon) -> dict:
+    """Against the nearest of the dictionary's pronunciations. Intervals are from resampling words."""
+    rows = []
+    for guess, word in zip(guesses, words, strict=True):
+        ours, *truths = (
+            tuple(p.spelling for p in own) for own in (guess, *(e.phones for e in lexicon[word]))
+        )
+        errors, length = min((sum(count_edits(unstressed(t), unstressed(ours))), len(t)) for t in truths)
+        rows.append((1, not errors, ours in truths, errors, length))
+    totals, resamples = [sum(column) for column in zip(*rows, strict=True)], resampled(rows)
+    measures = {"words_right": (1, 0), "words_right_with_stress": (2, 0), "phone_error": (3, 4)}
+    return {
+        name: {
+            "percent": round(100 * totals[part] / totals[whole], 1),
+            "interval": [round(bound, 1) for bound in percent_interval(resamples[part], resamples[whole])],
+        }
+        for name, (part, whole) in measures.items()
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--corpus", type=Path, required=True, help="CMUdict's file, with stress")
+    parser.add_argument("--out", type=Path, required=True, help="a folder for en.npz and results.json")
+    flags = parser.parse_args()
+    try:
+        flags.out.mkdir(parents=True, exist_ok=True)
+        results = run(flags.corpus, flags.out)
+    except (InputError, OSError) as error:
+        parser.exit(2, f"Error: {error}\n")
+    (flags.out / "results.json").write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")
+    print(json.dumps(results["headline"]))
+
+
+if __name__ == "__main__":
+    main()

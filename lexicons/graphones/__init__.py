@@ -1,0 +1,1 @@
+"""Guessing pronunciations with an n-gram model of graphones: letters paired with their phones."""

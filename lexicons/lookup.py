@@ -16,8 +16,8 @@ _PUNCTUATION = '.,;:!?"«»“”„…—\N{EN DASH}-()¿¡。、'
 _SAID = "&%@#§‰"  # punctuation to Unicode, but words to a reader
 _UNSAID = "<>|~^`\N{ACUTE ACCENT}"  # and the reverse
 _BLEEP = "***"
-# Short and on one line, so that a bracket left open takes no text with it. `a < b` opens nothing.
-_INSIDE = r"[^][<>{}\n]{0,80}"
+# Short, so that a bracket left open takes no text with it. `a < b` opens nothing.
+_INSIDE = r"[^][<>{}]{0,80}"
 NOISE = re.compile(rf"\[{_INSIDE}\]|\{{{_INSIDE}\}}|<(?=[^\W\d]|/){_INSIDE}(?<!\s)>")
 _PIECE = re.compile(rf"(?:{NOISE.pattern}|\S)+")
 
@@ -120,8 +120,11 @@ class WordIndex:
         if found := self._exact.get(token):
             return found
         loose, bare = self._loose, comparable(token)
-        fragment = _folded(token).strip(_PUNCTUATION.replace("-", ""))
-        spellings = _folded(token), fragment, bare, bare.strip("'" + _PUNCTUATION)
+        folded = _folded(token)
+        # `U.S.,` is `u.s.` rather than `u.s`, the plural of a letter.
+        initials = f"{bare}." if "." in bare and f"{bare}." in folded else folded
+        fragment = folded.strip(_PUNCTUATION.replace("-", ""))
+        spellings = folded, initials, fragment, bare, bare.strip("'" + _PUNCTUATION)
         return next(filter(None, map(loose.get, spellings)), [])
 
     @cached_property

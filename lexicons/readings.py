@@ -5,11 +5,13 @@ import unicodedata
 from collections.abc import Iterable
 from functools import cache
 
-from lexicons.entries import Word
+from lexicons.languages import GRAPHONES
 from lexicons.languages.numerals import number_words
+from lexicons.languages.pronouncing import UNFINISHED
 from lexicons.languages.writing import OR, SLOT, Writing
 from lexicons.lexicon import Lexicon
-from lexicons.lookup import NOISE, is_punctuation
+from lexicons.lookup import NOISE, comparable, is_punctuation
+from lexicons.schemes.disfluencies import fragment
 from lexicons.text import without_accents
 
 Reading = tuple[str, ...]
@@ -24,7 +26,8 @@ _NO_WRITING = Writing()
 _ORDINARY = re.compile(r"\W*([^\W\d_]+)\W*")
 _UNINTELLIGIBLE = re.compile(r"\W*[xX]{3,}\W*|[^\w*]*[^\W\d_]+(\*+[a-z]+|\*{3,})[^\w*]*")
 _ASIDE = re.compile(r"\(+([^\W\d_]+)\)+\W*")
-_UNSAID_LETTERS = re.compile(r"(?<=[^\W\d_])\[[^\W\d_]+\]-?(?!\w)")  # as in `uni[que]`
+_RECASED = re.compile(r"\[([^\W\d_])\](?=[^\W\d_])")  # as in a quotation: `[T]he`
+_STUTTER = re.compile(r"([^\W\d_]{1,3})-(\1.+)", re.IGNORECASE)
 _INITIALS = re.compile(r"(?:[^\W\d_]\.)+[^\W\d_]")
 _HUMPS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 # A token that cannot be read whole is cut at the first of these that it has.
@@ -64,17 +67,31 @@ def readings(token: str, lexicon: Lexicon) -> list[Reading]:
     """
     writing = lexicon.language.writing if lexicon.language else _NO_WRITING
     if token in lexicon:
-        word = _ORDINARY.fullmatch(token)
-        if not word or not (word[1].isupper() or _abbreviated(word[1], "." in token, writing)):
-            return [(token,)]
-        others = _Reader(lexicon, writing).besides(word[1], dotted="." in token)
+        word, dotted, others = _ORDINARY.fullmatch(token), "." in token, []
+        if word and (cut := fragment(token)):
+            others = _unfinished(cut[0], lexicon)
+        elif word and (word[1].isupper() or _abbreviated(word[1], dotted, writing)):
+            others = _Reader(lexicon, writing).besides(word[1], dotted)
+        elif dotted and not word and _INITIALS.fullmatch(comparable(token)):
+            others = [own for own in _Reader(lexicon, writing).read(token) if len(own) > 1]
         return [(token,), *others][:MOST_READINGS]
     if len(token) > LONGEST_TOKEN or _is_noise(token):
         return []
-    if lexicon.index.untagged(token).isalpha() and Word.parse(_trimmed(token, "[]")).tags:
-        return [(token,)]
-    text = NOISE.sub(" ", _UNSAID_LETTERS.sub("-", _normalized(token)))
-    return [reading for reading in _Reader(lexicon, writing).read(text) if reading]
+    if (plain := lexicon.index.untagged(token)).isalpha() and comparable(plain) != comparable(token):
+        return [(token,)]  # which keeps its tags
+    if len(text := _normalized(token)) > LONGEST_TOKEN:
+        return []
+    found = _Reader(lexicon, writing).read(NOISE.sub(" ", _RECASED.sub(r"\1", text)))
+    if cut := fragment(text):
+        found = _either(_unfinished(cut[0], lexicon), found)
+    return [reading for reading in found if reading]
+
+
+def _unfinished(letters: str, lexicon: Lexicon) -> list[Reading]:
+    """The start of a word, if the lexicon can guess how that sounds."""
+    language, background = lexicon.language, lexicon.background
+    guesses = language and language.name in GRAPHONES and not (background.letters or background.bpe_model)
+    return [(letters.lower() + UNFINISHED,)] if guesses and letters.isalpha() else []
 
 
 def _is_noise(token: str) -> bool:
@@ -134,13 +151,13 @@ class _Reader:
 
     def __init__(self, lexicon: Lexicon, writing: Writing) -> None:
         self._lexicon, self._writing = lexicon, writing
+        self._function_words = lexicon.language.function_words.split() if lexicon.language else []
         self.read = cache(self._read)
 
     def besides(self, word: str, dotted: bool) -> list[Reading]:
         """The other readings of a word that the lexicon has."""
         others = _listed(_abbreviated(word, dotted, self._writing))
-        language = self._lexicon.language
-        if language and word.isupper() and word.lower() not in language.function_words.split():
+        if word.isupper() and word.lower() not in self._function_words:
             initials = self._letters(word) if len(word) <= _LONGEST_INITIALS else []
             others = _either(others, self._by_pattern(word), initials)
         own = self._lexicon.find(word)
@@ -153,13 +170,16 @@ class _Reader:
             return _UNSAID
         dotted = f"{text}." in written
         if len(text) == 1 and text.isupper() and (named := self._letters(text)):
-            return named
+            return _either(named, self._word(text) if text.lower() in self._function_words else [])
+        if _INITIALS.fullmatch(text):
+            abbreviated = _listed(_abbreviated(text, dotted, self._writing))
+            if spelled := _either(abbreviated, self._letters(text)):
+                return spelled
         if text[0].isalnum() and text in self._lexicon:
             return [(text.lower(),), *(self.besides(text, dotted) if text.isalpha() else [])][:MOST_READINGS]
         return (
             _listed(_abbreviated(text, dotted, self._writing))
             or self._by_pattern(text)
-            or (self._letters(text) if _INITIALS.fullmatch(text) else [])
             or self._whole(text)
             or self._in_pieces(text)
         )
@@ -170,7 +190,7 @@ class _Reader:
             return _either(self._number(text, "cardinal"), self._digits(text)) or [(text,)]
         if not all(c == "'" or unicodedata.category(c)[0] in "LM" for c in text):
             return []
-        if not any(map(str.isalpha, text)):
+        if not any(map(str.isalpha, text)):  # as after an emoji, which may have a mark that selects its style
             return _UNSAID
         said = self._word(text)
         if len(humps := _HUMPS.split(text)) > 1:
@@ -179,11 +199,12 @@ class _Reader:
         return _either(spelled, said) if len(text) <= _LONGEST_INITIALS else _either(said, spelled)
 
     def _in_pieces(self, text: str) -> list[Reading]:
+        if stutter := _STUTTER.fullmatch(text):
+            start = _either(_unfinished(stutter[1], self._lexicon), self.read(stutter[1]))
+            return _joined([start, self.read(stutter[2])])
         for joint in _JOINTS:
             if len(pieces := [piece for piece in joint.split(text) if piece]) > 1:
-                return _joined(map(self.read, pieces))
-        if len(numbers := re.findall(r"\d+", text)) > 1:
-            return _joined(map(self.read, numbers))
+                return _joined(map(self._part, pieces))
         return _listed(self._writing.symbols.get(text)) or _UNSAID
 
     def _by_pattern(self, text: str) -> list[Reading]:
@@ -195,7 +216,7 @@ class _Reader:
         return []
 
     def _filled(self, template: str, match: re.Match[str]) -> list[Reading]:
-        parts, one = [], False
+        parts, one = list[list[Reading]](), False
         for item in template.split():
             if not (slot := SLOT.fullmatch(item)):
                 parts.append([(item,)])
@@ -227,11 +248,11 @@ class _Reader:
         """A number within a larger whole has fewer readings: `1905` is not "nineteen five"."""
         if not text.isdecimal():
             return self.read(text)
-        if text.startswith("0"):
-            return self._digits(text)
-        if len(text) <= 2:
-            return self._number(text, "cardinal")
         one_by_one = self._digits(text)
+        if one_by_one and text.startswith("0"):
+            return one_by_one
+        if one_by_one and len(text) <= 2:
+            return self._number(text, "cardinal") or one_by_one
         return [reading for reading in self.read(text) if reading not in one_by_one] or one_by_one
 
     def _named(self, key: str, table: str, one: bool) -> list[Reading]:

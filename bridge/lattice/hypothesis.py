@@ -33,17 +33,22 @@ class Weighing:
 
     def confidence(self, arc: int) -> float:
         """The posterior that the arc's word is being said at its midpoint."""
-        lattice, (by_word, bounds) = self.lattice, self._arcs_by_word
+        lattice, (by_word, bounds, starts, longest) = self.lattice, self._arcs_by_word
         word, times = lattice.spoken[arc], lattice.times
-        same = by_word[bounds[word] : bounds[word + 1]]
         middle = (times[lattice.src[arc]] + times[lattice.dst[arc]]) / 2
-        covering = (times[lattice.src[same]] <= middle) & (middle < times[lattice.dst[same]]) | (same == arc)
-        return min(float(self.posteriors[same] @ covering), 1.0)
+        # Only those nearby, or an hour's lattice would take time that grows with its square.
+        own = slice(bounds[word], bounds[word + 1])
+        first, stop = starts[own].searchsorted([middle - longest[word] - 1e-3, middle], "right")
+        same = by_word[own][first:stop]
+        return min(float(self.posteriors[same] @ ((middle < times[lattice.dst[same]]) | (same == arc))), 1.0)
 
     @cached_property
-    def _arcs_by_word(self) -> tuple[Ints, Ints]:
-        order = np.argsort(self.lattice.spoken, kind="stable")
-        return order, np.searchsorted(self.lattice.spoken[order], np.arange(len(self.lattice.vocabulary) + 1))
+    def _arcs_by_word(self) -> tuple[Ints, Ints, Floats, Floats]:
+        """In order of word and start. Also where each word's begin, their starts, and each word's longest."""
+        spoken, (starts, ends) = self.lattice.spoken, self.lattice.spans("a word's confidence")
+        order, longest = np.lexsort((starts, spoken)), np.zeros(len(self.lattice.vocabulary))
+        np.maximum.at(longest, spoken, ends - starts)
+        return order, np.searchsorted(spoken[order], np.arange(len(longest) + 1)), starts[order], longest
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from bridge.corpus.utterance import Origin, Utterance
 from bridge.lattice import confusion, paths
 from bridge.lattice.hypothesis import Hypothesis, Weighing
+from bridge.lattice.joining import sections
 from bridge.lattice.nbest import distinct_paths
 from bridge.lattice.oracle import nearest_path
 from bridge.runtime.failures import UtteranceError
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 SILENCE_WORD = Word("<sil>")
 MOST_CELLS = 200_000_000  # nodes times words, when a string is aligned to all paths
+_LONGEST_NETWORK, _SECTION_NODES = 120.0, 1000  # seconds; nodes, at least
 
 
 class Arc(NamedTuple):
@@ -161,6 +163,15 @@ class Lattice:
 
     def confusion_network(self, /, **weights: float) -> confusion.ConfusionNetwork:
         """Its `words` are the minimum-Bayes-risk decoding: those with the fewest expected errors."""
+        if not self.times[-1] > _LONGEST_NETWORK:
+            return self._confusion_network(weights)
+        # Its cost grows with nodes times words, so a long utterance is taken a section at a time.
+        parts = [section._confusion_network(weights) for section in sections(self, _SECTION_NODES)]
+        return confusion.ConfusionNetwork(
+            [slot for x in parts for slot in x.slots], sum(x.risk for x in parts)
+        )
+
+    def _confusion_network(self, weights: Mapping[str, float]) -> confusion.ConfusionNetwork:
         graph = Weighing(self, weights).graph
         best, (forward, _) = self.spoken[paths.best_arcs(*graph)], paths.distances(*graph, True)
         self._check_size(4 * int(np.count_nonzero(best)))

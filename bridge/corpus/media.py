@@ -126,6 +126,7 @@ class _Demuxer:
 
     def __init__(self, path: Path, marks: _Marks) -> None:
         self._path, self._marks, self._lock = path, marks, threading.Lock()
+        self._used = False
         self._rewind()
 
     def packets(self, start: int, stop: int) -> list[Packet]:
@@ -165,7 +166,6 @@ class _Demuxer:
         # No seek brings back the first packet's note of the encoder's delay.
         self._container = _opened(self._path)
         self._stream = _sound(self._container, self._path)
-        self._used: bool = False
 
 
 _shared_demuxer, _sharing = lru_cache(8)(_Demuxer), threading.Lock()

@@ -8,17 +8,19 @@ import numpy as np
 
 from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.landmarks.bank import Landmarks
-from bridge.landmarks.pronunciations import MODELS
+from bridge.landmarks.pronunciations import MAXENT_OFFSETS, MODELS
 from bridge.landmarks.segments import WordModel, fit
 from bridge.lattice.lattice import Lattice
 from bridge.runtime.failures import UtteranceError
 from lexicons import SILENCE, InputError
-from lexicons.arrays import Floats
+from lexicons.arrays import Floats, Ints
 from lexicons.text import AnyPath, listed
 
 logger = logging.getLogger(__name__)
 
 _MOST_OVERSHOOT = 50  # frames by which a lattice may outlast its audio
+_FRAMES_AT_ONCE = 6000  # in which arcs start, for an hour's columns would take gigabytes
+_CONTEXT = max(MAXENT_OFFSETS)
 _TOO_BRIEF = 3.0  # a word with too few frames for its phones loses this many times what others do
 
 
@@ -52,22 +54,16 @@ class LandmarkScorer:
 
     def scores(self, lattice: Lattice, log_odds: Floats) -> Floats:
         """Of each arc, given the bank's outputs: at most 0, which is what each frame's best column gives."""
-        frames = self._model.columns(log_odds).astype(np.float32, copy=False)
-        frames -= frames.max(axis=1, keepdims=True)
         edges = np.rint(np.array(lattice.spans("the landmark scorer")) * FRAMES_PER_SECOND).astype(np.int64)
-        if edges.max() > len(frames) + _MOST_OVERSHOOT:
+        if edges.max() > len(log_odds) + _MOST_OVERSHOOT:
             raise UtteranceError(f"its lattice lasts {lattice.times[-1]:g} s, which is longer than its audio")
-        order = np.lexsort((*edges[::-1], lattice.labels))
-        (starts, stops), scores = edges.clip(0, len(frames))[:, order].copy(), np.full(len(order), -np.inf)
-        bounds = np.searchsorted(lattice.labels[order], np.arange(len(lattice.symbols) + 1)).tolist()
-        unknown = []
-        for label, (word, (first, stop)) in enumerate(zip(lattice.symbols, pairwise(bounds), strict=True)):
-            models = self._words(word.plain if label else "")
-            for model in models:
-                fit(frames, model, starts[first:stop], stops[first:stop], scores[first:stop])
-            if not models:
-                scores[first:stop] = np.nan
-                unknown.append(word.plain)
+        (starts, stops), scores = edges.clip(0, len(log_odds)), np.empty(len(lattice))
+        words = ["", *(word.plain for word in lattice.symbols[1:])]
+        windows = starts // _FRAMES_AT_ONCE
+        order = np.lexsort((stops, starts, lattice.labels, windows))
+        for arcs in np.split(order, np.flatnonzero(np.diff(windows[order])) + 1):
+            scores[arcs] = self._fitted(log_odds, words, lattice.labels[arcs], starts[arcs], stops[arcs])
+        unknown = [words[label] for label in np.unique(lattice.labels[np.isnan(scores)])]
         if unknown and not self.missing:
             logger.warning(
                 "Words that the landmarks' lexicon lacks get an average score: %s", listed(unknown)
@@ -76,8 +72,20 @@ class LandmarkScorer:
 
         lengths, fitted = stops - starts, np.isfinite(scores)
         rate = scores[fitted].sum() / max(lengths[fitted].sum(), 1)
-        scores = np.where(fitted, scores, rate * lengths * np.where(np.isnan(scores), 1, _TOO_BRIEF))
-        return scores[np.argsort(order)]
+        return np.where(fitted, scores, rate * lengths * np.where(np.isnan(scores), 1, _TOO_BRIEF))
+
+    def _fitted(self, log_odds: Floats, words: list[str], labels: Ints, starts: Ints, stops: Ints) -> Floats:
+        """Of arcs in order of label and time: NaN for an unknown word, and -inf for one too brief."""
+        first = max(starts.min() - _CONTEXT, 0)
+        frames = self._model.columns(log_odds[first : stops.max() + _CONTEXT]).astype(np.float32, copy=False)
+        frames -= frames.max(axis=1, keepdims=True)
+        starts, stops, scores = starts - first, stops - first, np.full(len(labels), -np.inf)
+        for a, b in pairwise([0, *(np.flatnonzero(np.diff(labels)) + 1).tolist(), len(labels)]):
+            if not (models := self._words(words[labels[a]])):
+                scores[a:b] = np.nan
+            for model in models:
+                fit(frames, model, starts[a:b], stops[a:b], scores[a:b])
+        return scores
 
     def _models(self, word: str) -> list[WordModel]:
         lexicon = self._bank.lexicon

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
+from bridge.corpus.pieces import is_long
 from bridge.corpus.reading import CorpusLike, read_corpus
-from bridge.corpus.utterance import Utterance
+from bridge.corpus.utterance import Corpus, Utterance
 from bridge.graph.compiler import GraphCompiler
 from bridge.lattice.lattice import SILENCE_WORD, Lattice
 from bridge.lattice.semi_factored import with_semi_factored
+from bridge.recognition.cutting import decode_in_pieces
 from bridge.recognition.model import ModelLike, as_model
 from bridge.recognition.passes import only_result
 from bridge.runtime.failures import Failure, UtteranceError
@@ -17,11 +19,20 @@ from bridge.search.engine import Query
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
 from bridge.search.words import word_lattice
+from lexicons import NgramModel
 from lexicons.forms import with_forms
 from lexicons.lexicon import LexiconLike
+from lexicons.lm.arpa import is_arpa
 from lexicons.lm.binding import words_of
-from lexicons.lm.grammar import LanguageModelLike, as_language_model, semi_factored, stated_tags
+from lexicons.lm.grammar import (
+    LanguageModel,
+    LanguageModelLike,
+    as_language_model,
+    semi_factored,
+    stated_tags,
+)
 from lexicons.pauses import SilenceLike
+from lexicons.text import read_text
 
 R = TypeVar("R")
 
@@ -63,6 +74,8 @@ class Recognizer:
         self._factored, self._beam = semi_factored(lm), beams.lattice_beam
         pauses = self.model.silence_for(silence)
         graph = GraphCompiler(self.model.tying, self.lexicon, pauses).for_language_model(lm)
+        # An n-gram model can begin and end anywhere, as a grammar cannot.
+        self._can_cut = self.model.reads_audio and (bool(self._factored) or _is_ngram(lm))
         if word_penalty is None and pauses.kind == "phrasal":
             word_penalty = self.model.word_penalty + _EVEN_PAUSE
         self.space = self.model.space(graph, lm_weight, word_penalty)
@@ -78,8 +91,13 @@ class Recognizer:
         return self.map(corpus, lambda _, lattice: lattice)
 
     def map(self, corpus: CorpusLike, use: Callable[[Utterance, Lattice], R]) -> Iterator[R | Failure]:
-        """As `decode_all`, but handing each lattice to `use` on the thread that made it."""
+        """As `decode_all`, but handing each lattice to `use`, which several threads may call."""
+        corpus = read_corpus(corpus)
+        if self._can_cut and any(map(is_long, corpus)):
+            return decode_in_pieces(corpus, self._map, use, self._jobs)
+        return self._map(corpus, use)
 
+    def _map(self, corpus: Corpus, use: Callable[[Utterance, Lattice], R]) -> Iterator[R | Failure]:
         def finish(
             utterance: Utterance, _: Query, space: SearchSpace, trellis: Trellis | None
         ) -> R | Failure:
@@ -97,4 +115,9 @@ class Recognizer:
                 lattice = lattice.prune(self._beam)
             return use(utterance, replace(lattice, origin=utterance.origin, utterance=utterance))
 
-        return self._passes.run(read_corpus(corpus), lambda _: self.space, finish, "Decoding", self._jobs)
+        return self._passes.run(corpus, lambda _: self.space, finish, "Decoding", self._jobs)
+
+
+def _is_ngram(lm: LanguageModelLike) -> bool:
+    """A file is searched, not parsed, because its graph may have come from the cache."""
+    return isinstance(lm, NgramModel) if isinstance(lm, LanguageModel) else is_arpa(read_text(lm))

@@ -73,7 +73,9 @@ def run_ours(name: str, flags: argparse.Namespace) -> dict:
     costs = {"train": pbridge(*train)}
     costs["graph"] = measure(sys.executable, "-c", compile_graph, work / "model", lm, env=env)
     costs["decode"] = pbridge(*decode)
-    costs["align"] = pbridge("align", work / "model", work / "test", work / "aligned")
+    costs["align"] = pbridge(
+        "align", work / "model", work / "test", work / "aligned", "--strict", "--no-refine"
+    )
     costs["train_python"] = measure(
         sys.executable, "-c", TRAIN_FROM_PYTHON, work / "train", lexicon, work / "model"
     )

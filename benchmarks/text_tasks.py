@@ -50,7 +50,6 @@ def main() -> None:
     results = {
         "networks": lexicon_fsts.networks(cmudict),
         "schemes": lexicon_fsts.scheme_times(cmudict),
-        "guesses": lexicon_fsts.guesses(cmudict),
         "lang": lexicon_fsts.lang_directories(cmudict, data, out),
         "kneser_ney": language_models.against_kenlm(flags.kenlm, *texts),
         "class_bigrams": language_models.class_bigrams(*texts),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bridge.corpus.check import check as check
+    from bridge.corpus.labels import Interval as Interval
     from bridge.corpus.pronunciations import read_prn as read_prn
     from bridge.corpus.reading import read_corpus as read_corpus
     from bridge.corpus.utterance import Corpus as Corpus
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from bridge.disfluency.results import train_disfluency_into as train_disfluency_into
     from bridge.disfluency.training import train_disfluency as train_disfluency
     from bridge.doctor import diagnose as diagnose
+    from bridge.evaluation.boundaries import score_boundaries as score_boundaries
     from bridge.evaluation.errors import Score as Score
     from bridge.evaluation.errors import compare as compare
     from bridge.evaluation.errors import score as score
@@ -47,7 +49,7 @@ if TYPE_CHECKING:
     from bridge.prosody.training import train_prosody_into as train_prosody_into
     from bridge.prosody.words import Prosody as Prosody
     from bridge.recognition.aligner import Aligner as Aligner
-    from bridge.recognition.aligner import Alignment as Alignment
+    from bridge.recognition.alignment import Alignment as Alignment
     from bridge.recognition.model import Model as Model
     from bridge.recognition.model_lexicon import lexicon_of as lexicon_of
     from bridge.recognition.recognizer import Recognizer as Recognizer
@@ -78,9 +80,11 @@ _HOMES = {
     "Corpus": "bridge.corpus.utterance",
     "Utterance": "bridge.corpus.utterance",
     "score": "bridge.evaluation.errors",
+    "score_boundaries": "bridge.evaluation.boundaries",
+    "Interval": "bridge.corpus.labels",
     "Lattice": "bridge.lattice.lattice",
     "Aligner": "bridge.recognition.aligner",
-    "Alignment": "bridge.recognition.aligner",
+    "Alignment": "bridge.recognition.alignment",
     "Model": "bridge.recognition.model",
     "lexicon_of": "bridge.recognition.model_lexicon",
     "show": "bridge.plots.show",

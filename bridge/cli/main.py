@@ -39,9 +39,9 @@ from bridge.cli.reports import COULD_NOT_START, SOME_FAILED, finish
 def cli() -> None:
     """Build lexicons and language models; train, decode, rescore, align and score speech.
 
-    CORPUS is Lhotse manifests, a Kaldi data directory, or a folder of audio with .txt, .lab or
-    .TextGrid transcripts beside it. The exit status is 0 if every utterance succeeded, 1 if some
-    failed, and 2 if nothing could start.
+    MODEL is a folder, or en for the built-in English model. CORPUS is Lhotse manifests, a Kaldi
+    data directory, or a folder of audio with .txt, .lab or .TextGrid transcripts beside it. The exit
+    status is 0 if every utterance succeeded, 1 if some failed, and 2 if nothing could start.
     """
 
 
@@ -71,7 +71,7 @@ def check(corpus: Path, allow_commands: bool, as_json: bool, **options: Any) -> 
 @cli.command()
 @click.argument("corpus", type=PATH)
 @click.argument("model", type=PATH)
-@click.option("--features", help="The front end: mfcc, plp or a plug-in.  [default: mfcc]")
+@click.option("--features", help="The front end: mfcc, plp, hf:NAME or a plug-in.  [default: mfcc]")
 @click.option("--config", type=PATH, help="Settings, in TOML.")
 @click.option("--prosody", is_flag=True, help="Model boundaries, accents, pitch and explicit durations.")
 @label_commands.labels_option
@@ -112,7 +112,7 @@ def train(
 @click.argument("corpus", type=PATH)
 @click.argument("out", type=PATH)
 @click.option(
-    "--lm", type=PATH, required=True, help="A model from lm, any ARPA file, a grammar or sentences."
+    "--lm", type=PATH, help="A model from lm, any ARPA file, a grammar or sentences.  [default: MODEL's own]"
 )
 @click.option("--lm-weight", type=float, help="Its weight against the acoustics.")
 @click.option("--word-penalty", type=float, help="Higher gives fewer words.")
@@ -149,7 +149,14 @@ def align(model: Path, corpus: Path, out: Path, allow_commands: bool, **options:
 @click.option("--same", nargs=2, multiple=True, metavar="WORD OTHER", help="Count WORD as OTHER. Repeatable.")
 @json_option
 def score(ref: Path, hyp: Path, same: list[tuple[str, str]], as_json: bool) -> None:
-    """Word error rate. REF and HYP are Kaldi text or trn files, corpora, or folders from decode."""
+    """Word error rate. REF and HYP are Kaldi text or trn files, corpora, or folders from decode.
+
+    If both are CTM files, the error of their boundaries instead.
+    """
+    if ref.suffix.lower() == hyp.suffix.lower() == ".ctm":
+        errors = bridge.score_boundaries(ref, hyp)
+        click.echo(json.dumps(errors.to_dict(), indent=1) if as_json else reports.boundaries(errors))
+        return
     result = bridge.score(ref, hyp, same=dict(same))
     click.echo(
         json.dumps(result.to_dict(), indent=1, ensure_ascii=False) if as_json else reports.score(result)

@@ -57,5 +57,17 @@ guess_option = click.option(
     "--guess/--no-guess", default=None, help="Guess how unknown words are pronounced.  [default: guess]"
 )
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the output's files if they exist.")
-aligning_options = _options(silence_option, guess_option, engine_options, corpus_options, overwrite_option)
+aligning_options = _options(
+    click.option(
+        "--strict", is_flag=True, default=None, help="Take every word to be said, and nothing else."
+    ),
+    click.option(
+        "--refine/--no-refine", default=None, help="Place boundaries between frames.  [default: refine]"
+    ),
+    silence_option,
+    guess_option,
+    engine_options,
+    corpus_options,
+    overwrite_option,
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

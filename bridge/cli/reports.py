@@ -10,6 +10,7 @@ import click
 
 if TYPE_CHECKING:
     from bridge.corpus.check import CorpusReport
+    from bridge.evaluation.boundaries import BoundaryScore
     from bridge.evaluation.errors import Errors, Score
     from bridge.runtime.failures import Failure, Outcome
     from lexicons.lang import Lang
@@ -67,6 +68,16 @@ def score(result: "Score") -> str:
     if result.missing:
         text += f"\n{len(result.missing)} utterances have no hypothesis; their words count as deleted"
     return text
+
+
+def boundaries(result: "BoundaryScore") -> str:
+    low, high = result.interval
+    rows = [
+        ("Matched", f"{result.matched} of {result.labels} labels"),
+        ("Mean error", f"{result.mean_ms:.1f} ms, 95% interval {low:.1f} to {high:.1f}"),
+        ("Median error", f"{result.median_ms:.1f} ms"),
+    ]
+    return table([*rows, *((f"Within {ms} ms", f"{share:.1f}%") for ms, share in result.within.items())])
 
 
 def lang(made: "Lang", out: Path) -> str:

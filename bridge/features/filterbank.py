@@ -19,10 +19,10 @@ FULL_SCALE = 32768
 _FRAMES_AT_ONCE = 256  # so that the spectra stay in the processor's cache
 
 
-def band_edges(sampling_rate: int) -> Floats:
+def band_edges(sampling_rate: int, bands: int = BANDS) -> Floats:
     """In mels: band b rises from edge b, peaks at edge b + 1 and ends at edge b + 2."""
     low, high = _mel(np.array([LOWEST_HZ, sampling_rate / 2]))
-    return np.linspace(low, high, BANDS + 2)
+    return np.linspace(low, high, bands + 2)
 
 
 def hertz(mels: Floats) -> Floats:
@@ -33,10 +33,17 @@ def _mel(hz: Floats) -> Floats:
     return 1127 * np.log1p(hz / 700)
 
 
-def mel_energies(samples: Floats, sampling_rate: int) -> Floats:
-    energies, first = np.empty((frame_count(len(samples), sampling_rate), BANDS), np.float32), 0
-    for parts in _squared_parts(samples, sampling_rate, WINDOW_SECONDS):
-        filters = mel_filters(sampling_rate, parts.shape[1] // 2, 2)
+def mel_energies(
+    samples: Floats,
+    sampling_rate: int,
+    seconds: float = WINDOW_SECONDS,
+    rate: int = FRAMES_PER_SECOND,
+    bands: int = BANDS,
+) -> Floats:
+    """Under a window of that length, at about that `rate` of frames."""
+    energies, first = np.empty((frame_count(len(samples), sampling_rate, rate), bands), np.float32), 0
+    for parts in _squared_parts(samples, sampling_rate, seconds, rate):
+        filters = mel_filters(sampling_rate, parts.shape[1] // 2, 2, bands)
         np.matmul(parts, filters, out=energies[first : (first := first + len(parts))])
     return np.maximum(energies, np.finfo(np.float32).eps, out=energies)
 
@@ -46,10 +53,12 @@ def power_spectra(samples: Floats, sampling_rate: int, seconds: float) -> Iterat
     return (parts[:, ::2] + parts[:, 1::2] for parts in _squared_parts(samples, sampling_rate, seconds))
 
 
-def _squared_parts(samples: Floats, sampling_rate: int, seconds: float) -> Iterator[Floats]:
+def _squared_parts(
+    samples: Floats, sampling_rate: int, seconds: float, rate: int = FRAMES_PER_SECOND
+) -> Iterator[Floats]:
     """The squares of the real and the imaginary part of each bin, in turn."""
     window = _povey(int(seconds * sampling_rate))
-    hop, count = sampling_rate // FRAMES_PER_SECOND, frame_count(len(samples), sampling_rate)
+    hop, count = sampling_rate // rate, frame_count(len(samples), sampling_rate, rate)
     signal = np.asarray(samples, np.float32) * FULL_SCALE + dither(len(samples))
     signal = np.pad(signal, (len(window) // 2 - hop // 2, len(window)), mode="symmetric")
     buffer = np.zeros((min(count, _FRAMES_AT_ONCE), 1 << (len(window) - 1).bit_length()), np.float32)
@@ -66,8 +75,8 @@ def _povey(length: int) -> Floats:
 
 
 @cache
-def mel_filters(sampling_rate: int, bins: int, rows_per_bin: int = 1) -> Floats:
-    mels, edges = _mel(np.linspace(0, sampling_rate / 2, bins)), band_edges(sampling_rate)
+def mel_filters(sampling_rate: int, bins: int, rows_per_bin: int = 1, bands: int = BANDS) -> Floats:
+    mels, edges = _mel(np.linspace(0, sampling_rate / 2, bins)), band_edges(sampling_rate, bands)
     filters = np.maximum(0, 1 - abs(mels[:, None] - edges[1:-1]) / (edges[1] - edges[0]))
     return filters.repeat(rows_per_bin, axis=0).astype(np.float32)
 

@@ -12,6 +12,6 @@ class FrontEnd(Protocol):
         """From mono samples in [-1, 1], `frame_count` rows of features. Row t describes t to t + 1 frames."""
 
 
-def frame_count(samples: int, sampling_rate: int) -> int:
-    hop = sampling_rate // FRAMES_PER_SECOND
+def frame_count(samples: int, sampling_rate: int, rate: int = FRAMES_PER_SECOND) -> int:
+    hop = sampling_rate // rate
     return (samples + hop // 2) // hop

@@ -16,6 +16,7 @@ from bridge.graph.network import Graph
 from bridge.graph.states import Shapes, expand_states
 from bridge.runtime.cache import cached, digest, sources
 from lexicons import InputError, Lexicon
+from lexicons.arrays import Ints
 from lexicons.lm.binding import bind, bind_transcripts
 from lexicons.lm.grammar import LanguageModel, LanguageModelLike
 from lexicons.lm.word_graph import WordGraph
@@ -51,9 +52,10 @@ class GraphCompiler:
         key = digest([Path(lm).read_bytes(), "".join(Path(lm).suffixes).encode(), *self._ingredients()])
         return Graph.from_arrays(cached(key, lambda: self.compile(bind(lm, self.lexicon)).arrays()))
 
-    def compile(self, grammar: WordGraph) -> Graph:
+    def compile(self, grammar: WordGraph, entries: Ints | None = None) -> Graph:
+        """With `entries`, the grammar's arcs and the graph's marks number those and not the lexicon's."""
         # Each level is dropped as soon as the next is made.
-        phones = spell_out(grammar, self._words)
+        phones = spell_out(grammar, self._words if entries is None else self._words.take(entries))
         del grammar
         units, windows = add_context(phones, self._contexts)
         del phones

@@ -13,7 +13,7 @@ import numpy as np
 from bridge.graph.network import ARC, JUMP, NONE, PAUSE, Network, set_arc
 from bridge.runtime.jit import add_costs, grown, hot_kernel, intern, kernel, mix, new_index, with_room
 from lexicons import Lexicon
-from lexicons.arrays import Floats, Ints, Records, offsets_of
+from lexicons.arrays import Floats, Ints, Records, offsets_of, ranges
 from lexicons.forms import form_costs
 from lexicons.lm.word_graph import NO_ENTRY, WordGraph
 from lexicons.pauses import PauseCosts, SilenceLike
@@ -44,6 +44,19 @@ class Pronunciations(NamedTuple):
         cost = np.array([_TAG_COST * len(e.word.tags) - math.log(e.probability) for e in lexicon])
         forms = form_costs(lexicon)
         return cls(bounds, symbols, rank, cost - forms, forms, pauses.after, pauses.before, pauses.within)
+
+    def take(self, entries: Ints) -> "Pronunciations":
+        """These entries, which may repeat, numbered afresh."""
+        lengths, rows = np.diff(self.bounds)[entries], np.append(0, entries + 1)
+        symbols = self.symbols[ranges(self.bounds[entries], lengths)]
+        own = (
+            self.rank[entries],
+            self.cost[entries],
+            self.form_cost[entries],
+            self.after[rows],
+            self.before[rows],
+        )
+        return Pronunciations(offsets_of(lengths), symbols, *own, self.within)
 
 
 def spell_out(grammar: WordGraph, words: Pronunciations) -> Network:

@@ -8,13 +8,16 @@ import msgspec
 import numpy as np
 import torch
 
+from bridge.corpus.pieces import quiet_pieces
 from bridge.corpus.utterance import Utterance
 from bridge.features.frames import frame_count
 from bridge.landmarks.classifiers import KINDS, Classifiers
 from bridge.landmarks.detection import THRESHOLD, Landmark, find_landmarks
-from bridge.landmarks.inventory import CLASSIFIERS
+from bridge.landmarks.inventory import CLASSIFIERS, DETECTORS
 from bridge.landmarks.observations import WIDTH, observe
 from bridge.landmarks.states import States
+from bridge.recognition.model import Model
+from bridge.runtime.builtin import model_file
 from bridge.runtime.devices import torch_device
 from bridge.runtime.failures import UtteranceError
 from lexicons import Lexicon
@@ -74,7 +77,10 @@ class Landmarks:
         return dict(zip(CLASSIFIERS, self.calibration.accuracies.tolist(), strict=True))
 
     def log_odds(self, utterance: Utterance) -> Floats:
-        """Of shape [frames, classifiers]."""
+        """Of shape [frames, classifiers]. A long utterance is heard, and normalised, in pieces."""
+        return np.concatenate([self._log_odds(piece) for piece in quiet_pieces(utterance)])
+
+    def _log_odds(self, utterance: Utterance) -> Floats:
         samples = utterance.load(self.sampling_rate)
         if not frame_count(len(samples), self.sampling_rate):
             raise UtteranceError("its audio is shorter than one frame")
@@ -89,7 +95,7 @@ class Landmarks:
         return dict(zip(CLASSIFIERS, sigmoid(self.log_odds(utterance)).T, strict=True))
 
     def detect(self, utterance: Utterance, threshold: float = THRESHOLD) -> list[Landmark]:
-        return find_landmarks(sigmoid(self.log_odds(utterance)), threshold)
+        return find_landmarks(sigmoid(self.log_odds(utterance)[:, : len(DETECTORS)]), threshold)
 
     def save(self, folder: AnyPath) -> None:
         lexicon, arrays = pack_lexicon(self.lexicon)
@@ -101,18 +107,22 @@ class Landmarks:
             arrays |= {f"{prefix}.{name}": array for name, array in part._asdict().items()}
         Path(folder).mkdir(parents=True, exist_ok=True)
         header = _Header(kind, size, self.sampling_rate, CLASSIFIERS, self.states.names, lexicon)
-        save_archive(Path(folder, BANK_FILE), "landmark bank", FORMAT_VERSION, header, arrays)
+        save_archive(
+            Path(folder, BANK_FILE), "landmark bank", FORMAT_VERSION, header, arrays, compressed=True
+        )
 
     @classmethod
     def load(cls, folder: AnyPath, device: str = "cpu") -> "Landmarks":
         path, where = (
-            Path(folder) if Path(folder).is_file() else Path(folder, BANK_FILE),
+            model_file(folder, BANK_FILE),
             torch_device(device),
         )
         with open_archive(path, "landmark bank", FORMAT_VERSION) as (content, arrays):
             header = msgspec.convert(content, _Header)
             shapes = tuple(arrays[name].shape for name in ("bank.output.weight", "scales", "maxent.biases"))
             lexicon, sizes = unpack_lexicon(header.lexicon, arrays), (len(CLASSIFIERS), header.size)
+            if not len(lexicon):  # it shares that of the model in its folder
+                lexicon = Model.load(path.parent).lexicon
             fits = header.classifiers == CLASSIFIERS and shapes == (sizes, (WIDTH,), (len(header.states),))
             if not (fits and lexicon.language):
                 raise ValueError("its parts do not fit together")

@@ -10,7 +10,7 @@ from bridge.landmarks.inventory import QUIET
 from bridge.landmarks.labels import frame_targets, sound_of
 from bridge.landmarks.observations import observe
 from bridge.landmarks.states import STATES, States
-from bridge.recognition.aligner import Alignment
+from bridge.recognition.alignment import Alignment
 from bridge.recognition.model import Model
 from lexicons import SILENCE
 from lexicons.arrays import Floats, Ints

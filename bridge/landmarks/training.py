@@ -18,7 +18,8 @@ from bridge.landmarks.labels import sound_of
 from bridge.landmarks.pronunciations import SLACK, Articulatory
 from bridge.landmarks.segments import fit
 from bridge.landmarks.states import States
-from bridge.recognition.aligner import Aligner, Alignment
+from bridge.recognition.aligner import Aligner
+from bridge.recognition.alignment import Alignment
 from bridge.recognition.model import Model, ModelLike, as_model
 from bridge.runtime.devices import torch_device
 from bridge.runtime.executors import workers
@@ -81,7 +82,7 @@ def _train(
     for phone in hmm.lexicon.phones:
         sound_of(phone, language)
 
-    results = list(Aligner(hmm, jobs=jobs).align_all(_sampled(corpus)))
+    results = list(Aligner(hmm, strict=True, refine=False, jobs=jobs).align_all(_sampled(corpus)))
     aligned, failures = (
         [x for x in results if isinstance(x, Alignment)],
         [x for x in results if isinstance(x, Failure)],

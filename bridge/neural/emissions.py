@@ -1,6 +1,7 @@
 """Where a neural model's scores come from: a torch module, or arrays that were stored."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -32,15 +33,20 @@ def as_emissions(source: EmissionsLike, sampling_rate: int) -> Emissions:
         except RuntimeError as error:
             raise UtteranceError(f"the network failed on its {len(samples)} samples: {error}") from error
 
-    def stored(utterance: Utterance, _: str) -> Any:
+    return listened if callable(source) else StoredEmissions(source)
+
+
+@dataclass(frozen=True)
+class StoredEmissions:
+    source: EmissionsLike
+
+    def __call__(self, utterance: Utterance, _: str) -> Any:
         try:
-            if isinstance(source, Mapping):
-                return source[utterance.id]
-            return np.load(Path(source, f"{file_name(utterance.id)}.npy"), allow_pickle=False)
+            if isinstance(self.source, Mapping):
+                return self.source[utterance.id]
+            return np.load(Path(self.source, f"{file_name(utterance.id)}.npy"), allow_pickle=False)
         except (KeyError, OSError, ValueError, EOFError) as error:
             raise UtteranceError(f"its stored emissions are missing or damaged ({error})") from None
-
-    return listened if callable(source) else stored
 
 
 def log_posteriors(scores: Any, outputs: int) -> Floats:

@@ -11,7 +11,7 @@ from bridge.acoustic.tying import Tying
 from bridge.corpus.utterance import Corpus, Utterance
 from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.graph.network import NONE, Graph
-from bridge.neural.emissions import Emissions, EmissionsLike, as_emissions, log_posteriors
+from bridge.neural.emissions import Emissions, EmissionsLike, StoredEmissions, as_emissions, log_posteriors
 from bridge.neural.tokens import Tokens
 from bridge.neural.topologies import Units, ctc_units, phone_units
 from bridge.recognition.model import Model, SpeechModel
@@ -104,6 +104,10 @@ class NeuralModel(SpeechModel):
     @property
     def tying(self) -> Tying:
         return self.units.tying
+
+    @property
+    def reads_audio(self) -> bool:
+        return not isinstance(self.emissions, StoredEmissions)
 
     def lexicon_for(self, replacement: LexiconLike | None) -> Lexicon:
         if self.tokens is None or replacement is None:

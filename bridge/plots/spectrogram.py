@@ -11,7 +11,7 @@ from bridge.corpus.labels import Interval
 from bridge.corpus.utterance import Utterance
 from bridge.doctor import PLOTS_HINT
 from bridge.landmarks.detection import TYPES, Landmark
-from bridge.recognition.aligner import Alignment
+from bridge.recognition.alignment import Alignment
 from lexicons import InputError
 
 if TYPE_CHECKING:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from bridge.corpus.reading import CorpusLike, read_corpus
@@ -12,14 +11,14 @@ from bridge.prosody.labeller import LABELLER_FILE, Labeller
 from bridge.prosody.measuring import measure_corpus
 from bridge.prosody.words import Prosody
 from bridge.recognition.aligner import Aligner
-from bridge.recognition.model import ModelLike, SpeechModel
+from bridge.recognition.model import ModelLike
+from bridge.recognition.model_lexicon import LM_FILE
 from bridge.recognition.passes import only_result
 from bridge.recognition.recognizer import Recognizer
+from bridge.runtime.builtin import companion
 from bridge.runtime.failures import Failure
 from lexicons.lm.grammar import LanguageModelLike
 from lexicons.text import AnyPath
-
-LM_FILE = "lm.arpa.gz"
 
 
 class ProsodyAnalyzer:
@@ -35,12 +34,15 @@ class ProsodyAnalyzer:
         lm: LanguageModelLike | None = None,
         labeller: Labeller | AnyPath | None = None,
         guess: bool = True,
+        strict: bool = False,
+        refine: bool = True,
         **options: Any,
     ) -> None:
-        self._aligner, self._options = Aligner(model, guess=guess, **options), options
+        self._aligner = Aligner(model, guess=guess, strict=strict, refine=refine, **options)
+        self._options = options
         self.model = self._aligner.model
-        self._lm = _stored(model, LM_FILE) if lm is None else lm
-        labeller = labeller or _stored(model, LABELLER_FILE) or Labeller()
+        self._lm = companion(model, LM_FILE) if lm is None else lm
+        labeller = labeller or companion(model, LABELLER_FILE) or Labeller()
         self.labeller = labeller if isinstance(labeller, Labeller) else Labeller.load(labeller)
 
     def analyze(self, utterance: CorpusLike) -> Prosody:
@@ -69,11 +71,3 @@ class ProsodyAnalyzer:
     def _recognizer(self) -> Recognizer:
         assert self._lm is not None
         return Recognizer(self.model, self._lm, **self._options)
-
-
-def _stored(model: ModelLike, name: str) -> Path | None:
-    """That file of a model that was given as its folder, or as a file in its folder."""
-    if isinstance(model, SpeechModel):
-        return None
-    path = Path(model).with_name(name) if Path(model).is_file() else Path(model, name)
-    return path if path.exists() else None

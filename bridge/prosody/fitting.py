@@ -49,7 +49,7 @@ def train_labeller(
         if isinstance(result, Failure):
             reasons.append(str(result.error()))
         else:
-            measured += result
+            measured += [measures for measures in result if measures.cues]
     if not measured:
         raise InputError(f"there is no labelled utterance to train on. {listed(reasons, most=3)}")
     if reasons:

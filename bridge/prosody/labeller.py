@@ -15,7 +15,8 @@ from bridge.prosody.measuring import Measured, measure_alignments
 from bridge.prosody.priors import SHAPE, WordPriors
 from bridge.prosody.rule import rule_scores
 from bridge.prosody.words import Prosody, described
-from bridge.recognition.aligner import Alignment
+from bridge.recognition.alignment import Alignment
+from bridge.runtime.builtin import model_file
 from bridge.runtime.failures import Failure
 from lexicons.arrays import Floats
 from lexicons.prosody import WordProsody
@@ -59,7 +60,7 @@ class Labeller:
 
     def probabilities(self, measures: Measures) -> Floats:
         """Of shape [words, boundary or prominence, level]."""
-        if not measures.alignment.words:
+        if not measures.cues:
             return np.empty((0, *SHAPE))
         scores = rule_scores(measures)
         if self.learned:
@@ -78,11 +79,11 @@ class Labeller:
         for kind, own in zip(WordProsody._fields, trees, strict=True):
             arrays |= {f"{kind}.{name}": array for name, array in own._asdict().items()}
         Path(folder).mkdir(parents=True, exist_ok=True)
-        save_archive(Path(folder, LABELLER_FILE), _KIND, FORMAT_VERSION, header, arrays)
+        save_archive(Path(folder, LABELLER_FILE), _KIND, FORMAT_VERSION, header, arrays, compressed=True)
 
     @classmethod
     def load(cls, folder: AnyPath) -> "Labeller":
-        path = Path(folder) if Path(folder).is_file() else Path(folder, LABELLER_FILE)
+        path = model_file(folder, LABELLER_FILE)
         with open_archive(path, _KIND, FORMAT_VERSION) as (content, arrays):
             header = msgspec.convert(content, _Header)
             trees = [

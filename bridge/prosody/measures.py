@@ -1,7 +1,7 @@
 """What is measured of each word: its F0, energy, duration and creak, and the wavelet cues around it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from bridge.features.creak import creak_scores
 from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.features.pitch import Pitch, interpolated, smoothed, track_pitch
 from bridge.prosody.wavelets import maximum_lines, scales_around, transform
-from bridge.recognition.aligner import Alignment
+from bridge.recognition.alignment import Alignment
 from bridge.runtime.failures import UtteranceError
 from lexicons.arrays import Floats, Ints
 
@@ -29,22 +29,23 @@ Columns = dict[str, Floats]  # a value for each word
 
 
 class Measures(NamedTuple):
-    alignment: Alignment
+    whole: Alignment
+    alignment: Alignment  # of the words that were spoken, which the columns describe
     cues: Columns  # a labeller's inputs, all finite
     f0: Floats  # each word's median in hertz; NaN if it is unvoiced
     energy: Floats  # in decibels; full scale is zero
     creak: Floats
 
 
-def measure(alignment: Alignment, samples: Floats) -> Measures:
-    """All but what needs the speaker's other utterances, from samples at `SAMPLING_RATE`."""
-    if not alignment.words:
-        return Measures(alignment, {}, *np.empty((3, 0)))
-    # The padding gives a frame to a word that ends with the audio.
-    samples = np.pad(samples, (0, SAMPLING_RATE // FRAMES_PER_SECOND), "edge")
+def measure(whole: Alignment, audio: Iterable[Floats]) -> Measures:
+    """All but what needs the speaker's other utterances, from blocks of samples at `SAMPLING_RATE`."""
+    if not (alignment := whole.spoken()).words:
+        return Measures(whole, alignment, {}, *np.empty((3, 0)))
     with np.errstate(all="ignore"):
-        pitch = track_pitch(samples, SAMPLING_RATE)
-        creak = creak_scores(samples, SAMPLING_RATE, pitch)
+        tracks = [(*(p := track_pitch(x, SAMPLING_RATE)), creak_scores(x, SAMPLING_RATE, p)) for x in audio]
+    # The padding gives a frame to a word that ends with the audio.
+    *contours, creak = (np.pad(np.concatenate(own), (0, 1), "edge") for own in zip(*tracks, strict=True))
+    pitch = Pitch(*contours)
     if not (np.isfinite(pitch.energy).all() and np.isfinite(creak).all()):
         raise UtteranceError("its features are not finite: is the audio far beyond full scale?")
     words, phones = (_frames(tier, len(creak)) for tier in (alignment.words, alignment.phones))
@@ -65,7 +66,7 @@ def measure(alignment: Alignment, samples: Floats) -> Measures:
     }
     f0 = np.array([_voiced_median(pitch.f0[start:end]) for start, end in words.tolist()])
     energy = DECIBELS * np.log(_means(np.exp(pitch.energy), words))
-    return Measures(alignment, cues, f0, energy, _means(creak, words))
+    return Measures(whole, alignment, cues, f0, energy, _means(creak, words))
 
 
 def with_lengthening(speaker: Sequence[Measures]) -> list[Measures]:
@@ -91,7 +92,7 @@ def with_lengthening(speaker: Sequence[Measures]) -> list[Measures]:
 
         return {"lengthening": ratio(1.0), "final lengthening": ratio(1.0 * final)}
 
-    return [measures._replace(cues=measures.cues | lengthening(measures.alignment)) for measures in speaker]
+    return [x._replace(cues=x.cues | lengthening(x.alignment)) if x.cues else x for x in speaker]
 
 
 def _contour_cues(pitch: Pitch, words: Ints, phones: Ints) -> Columns:

@@ -1,14 +1,17 @@
 """Measuring many utterances on several threads, and gathering them by speaker."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import groupby
 
 import soxr
 
-from bridge.corpus.utterance import Corpus, Utterance
+from bridge.corpus.pieces import is_long, quiet_pieces
+from bridge.corpus.tapping import tapped
+from bridge.corpus.utterance import Corpus
 from bridge.prosody.measures import SAMPLING_RATE, Measures, measure, with_lengthening
-from bridge.recognition.aligner import Aligner, Alignment
+from bridge.recognition.aligner import Aligner
+from bridge.recognition.alignment import Alignment
 from bridge.runtime.executors import workers
 from bridge.runtime.failures import Failure, UtteranceError
 from lexicons.arrays import Floats
@@ -16,30 +19,18 @@ from lexicons.arrays import Floats
 Measured = Iterator[list[Measures] | Failure]  # each failure, then each speaker's utterances in order of id
 
 
-@dataclass(frozen=True)
-class _Tapped(Utterance):
-    """Loading it leaves a copy to be measured: decoding compressed audio takes longer than aligning it."""
-
-    copies: dict[str, Floats] = field(default_factory=dict, compare=False, repr=False)
-
-    def load(self, sampling_rate: int) -> Floats:
-        own = self.recording.audio.sampling_rate
-        samples = super().load(own)
-        self.copies[self.id], wanted = (
-            samples if rate == own else soxr.resample(samples, own, rate)
-            for rate in (SAMPLING_RATE, sampling_rate)
-        )
-        return wanted
-
-
 def measure_corpus(aligner: Aligner, corpus: Corpus, jobs: int | None) -> Measured:
     """The aligner works a batch at a time, and the copies of one batch are used up before the next."""
     copies: dict[str, Floats] = {}
+
+    def copy(id: str, samples: Floats, rate: int) -> None:
+        copies[id] = samples if rate == SAMPLING_RATE else soxr.resample(samples, rate, SAMPLING_RATE)
+
     originals = {utterance.id: utterance for utterance in corpus}
-    tapped = Corpus((_Tapped(**vars(utterance), copies=copies) for utterance in corpus), corpus.failures)
+    heard = Corpus((u if is_long(u) else tapped(u, copy) for u in corpus), corpus.failures)
     aligned = (
         result if isinstance(result, Failure) else replace(result, utterance=originals[result.utterance.id])
-        for result in aligner.align_all(tapped)
+        for result in aligner.align_all(heard)
     )
     return _measured(aligned, copies, jobs)
 
@@ -57,7 +48,9 @@ def _measured(
             return result
         try:
             samples = copies.pop(result.utterance.id, None)
-            return measure(result, result.utterance.load(SAMPLING_RATE) if samples is None else samples)
+            if samples is not None:
+                return measure(result, [samples])
+            return measure(result, (piece.load(SAMPLING_RATE) for piece in quiet_pieces(result.utterance)))
         except UtteranceError as error:
             return Failure(result.utterance.id, str(error))
 

@@ -15,7 +15,7 @@ from bridge.recognition.results import write_alignments
 from bridge.runtime.failures import Failure, Outcome
 from bridge.runtime.progress import progress
 from lexicons import InputError
-from lexicons.prosody import LEVELS, WordProsody
+from lexicons.prosody import LEVELS, UNLABELLED, WordProsody
 from lexicons.storage import output_folder
 from lexicons.text import AnyPath
 
@@ -48,9 +48,11 @@ def label_prosody(
         results = list(analyzer.analyze_all(corpus))
         found = {result.alignment.utterance.id: result for result in results if isinstance(result, Prosody)}
         rows = (
-            (id, index, word.word, WordProsody(word.boundary, word.prominence), _cells(word))
+            (id, index, token.label, WordProsody(word.boundary, word.prominence), _cells(word))
+            if word
+            else (id, index, token.label, UNLABELLED, [None] * len(_COLUMNS))
             for id in sorted(found)
-            for index, word in enumerate(found[id].words)
+            for index, (token, word) in enumerate(found[id].by_token())
         )
         write_prosody_table(folder / PROSODY_FILE, rows, _COLUMNS)
         if plot:

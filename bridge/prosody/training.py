@@ -6,8 +6,8 @@ from pathlib import Path
 from bridge.corpus.labelling import read_labels
 from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.evaluation.transcripts import read_transcripts
-from bridge.prosody.analyzer import LM_FILE
 from bridge.prosody.fitting import train_labeller
+from bridge.recognition.model_lexicon import LM_FILE
 from bridge.runtime.failures import Outcome
 from bridge.training.settings import Settings
 from bridge.training.train import train_into

@@ -9,8 +9,9 @@ import numpy as np
 
 from bridge.corpus.labels import Interval
 from bridge.prosody.measures import Measures
-from bridge.recognition.aligner import Alignment
+from bridge.recognition.alignment import Alignment
 from lexicons.arrays import Floats
+from lexicons.prosody import level_text
 
 _LEAST_DEVIATION = 0.05  # of log F0, for speakers with few words
 
@@ -34,13 +35,21 @@ class ProsodicWord(NamedTuple):
 @dataclass(frozen=True)
 class Prosody:
     alignment: Alignment
-    words: list[ProsodicWord]
+    words: list[ProsodicWord]  # without noises, or words that were not said
+
+    def by_token(self) -> list[tuple[Interval, ProsodicWord | None]]:
+        """For every token of the transcript."""
+        described, pairs = iter(self.words), zip(self.alignment.words, self.alignment.is_spoken, strict=True)
+        return [(token, next(described) if is_spoken else None) for token, is_spoken in pairs]
 
     def tiers(self) -> dict[str, list[Interval]]:
-        """An interval for each word, with its level and the probability of that."""
+        """An interval for each token, with its level and the probability of that."""
+        pairs = self.by_token()
         return {
-            "break": [_interval(w, w.boundary, w.boundary_probabilities) for w in self.words],
-            "prominence": [_interval(w, w.prominence, w.prominence_probabilities) for w in self.words],
+            "break": [_interval(token, w and (w.boundary, w.boundary_probabilities)) for token, w in pairs],
+            "prominence": [
+                _interval(token, w and (w.prominence, w.prominence_probabilities)) for token, w in pairs
+            ],
         }
 
 
@@ -48,7 +57,7 @@ def described(speaker: Sequence[Measures], probabilities: Sequence[Floats]) -> I
     """From all the utterances of one speaker, and a labeller's probabilities for each."""
     voiced = np.log([f0 for measures in speaker for f0 in measures.f0 if f0 > 0] or [1.0])
     mean, deviation = float(voiced.mean()), max(float(voiced.std()), _LEAST_DEVIATION)
-    for (alignment, cues, f0s, energies, creaks), own in zip(speaker, probabilities, strict=True):
+    for (whole, alignment, cues, f0s, energies, creaks), own in zip(speaker, probabilities, strict=True):
         # The median level is the likelier answer both to "is it strong?" and to "is there any?".
         levels = (own.cumsum(axis=2) < 0.5).sum(axis=2).tolist()
         nexts = [*(word.start for word in alignment.words[1:]), alignment.utterance.duration]
@@ -70,8 +79,9 @@ def described(speaker: Sequence[Measures], probabilities: Sequence[Floats]) -> I
             )
             for n, (label, start, end, _) in enumerate(alignment.words)
         ]
-        yield Prosody(alignment, words)
+        yield Prosody(whole, words)
 
 
-def _interval(word: ProsodicWord, level: int, probabilities: tuple[float, ...]) -> Interval:
-    return Interval(str(level), word.start, word.end, round(probabilities[level], 3))
+def _interval(token: Interval, judged: tuple[int, tuple[float, ...]] | None) -> Interval:
+    level, probability = (judged[0], round(judged[1][judged[0]], 3)) if judged else (None, None)
+    return Interval(level_text(level), token.start, token.end, probability)

@@ -1,18 +1,28 @@
 """What the recipes in `egs/` are written with."""
 
+from bridge.recipes.an4 import an4
+from bridge.recipes.degradations import degraded
+from bridge.recipes.emodb import emodb, in_german
 from bridge.recipes.helsinki import helsinki_text, with_helsinki_labels
 from bridge.recipes.librispeech import librispeech
 from bridge.recipes.prosody import Task, prosody_experiments
 from bridge.recipes.radio_news import radio_news
 from bridge.recipes.recipe import Recipe, fetch
+from bridge.recipes.timit import folded, timit
 
 __all__ = [
     "Recipe",
     "Task",
+    "an4",
+    "degraded",
+    "emodb",
     "fetch",
+    "folded",
     "helsinki_text",
+    "in_german",
     "librispeech",
     "prosody_experiments",
     "radio_news",
+    "timit",
     "with_helsinki_labels",
 ]

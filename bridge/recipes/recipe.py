@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from bridge.corpus.utterance import Corpus
+from bridge.recognition.aligner import Aligner
 from bridge.recognition.model_lexicon import MODEL_FILE
 from bridge.recognition.results import align, decode
 from bridge.rescoring.results import rescore
@@ -62,10 +63,14 @@ class Recipe:
         _write_json(flags.out / "results.json", results)
         print(json.dumps(results["headline"]))
 
-    def train(self, name: str, corpus: Corpus, lexicon: Path, settings: Settings | None = None) -> Path:
+    def train(
+        self, name: str, corpus: Corpus, lexicon: Path | None, settings: Settings | None = None
+    ) -> Path:
         settings = settings or self.settings
         work = partial(train_into, corpus, lexicon=lexicon, settings=settings)
-        return self._step(name, corpus, [repr(settings).encode(), lexicon.read_bytes()], work)
+        return self._step(
+            name, corpus, [repr(settings).encode(), lexicon.read_bytes() if lexicon else b""], work
+        )
 
     def decode(self, name: str, model: Path, corpus: Corpus, lm: Path) -> Path:
         inputs = [repr(self._search).encode(), lm.read_bytes(), *_contents(model)]
@@ -73,6 +78,9 @@ class Recipe:
 
     def align(self, name: str, model: Path, corpus: Corpus) -> Path:
         return self._step(name, corpus, _contents(model), partial(align, model, corpus))
+
+    def aligner(self, model: Path | str, **options: Any) -> Aligner:
+        return Aligner(model, jobs=self._jobs, **self._search, **options)
 
     def train_landmarks(self, name: str, model: Path, corpus: Corpus, **options: Any) -> Path:
         from bridge.landmarks.training import train_landmarks_into

@@ -1,50 +1,55 @@
-"""Forced alignment of words, syllables and phones."""
+"""Alignment of words, syllables and phones."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import replace
 
-from bridge.corpus.labels import Interval
+import numpy as np
+
+from bridge.corpus.pieces import is_long
 from bridge.corpus.reading import CorpusLike, read_corpus
-from bridge.corpus.utterance import Utterance
-from bridge.graph.compiler import GraphCompiler
-from bridge.graph.network import PAUSE, Graph
-from bridge.recognition.model import ModelLike, as_model
+from bridge.corpus.tapping import tapped
+from bridge.corpus.utterance import Corpus, Utterance
+from bridge.graph.network import Graph
+from bridge.recognition.alignment import Alignment, joined
+from bridge.recognition.anchoring import ANCHOR_BEAMS, pieces
+from bridge.recognition.model import Model, ModelLike, as_model
 from bridge.recognition.passes import only_result
+from bridge.recognition.reconciling import reconciled
+from bridge.recognition.refining import Spectrogram, phone_kinds, usual_lengths
+from bridge.recognition.review import DOUBTFUL
+from bridge.recognition.scripts import Marks, Scripts
 from bridge.runtime.failures import Failure
 from bridge.search.engine import Query
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
-from lexicons import SILENCE, Entry, Lexicon
-from lexicons.arrays import Ints
+from lexicons.arrays import Floats
 from lexicons.lexicon import LexiconLike
+from lexicons.lookup import tokenize
 from lexicons.pauses import SilenceLike
+from lexicons.text import listed
 
 ALIGNMENT_BEAMS = Beams(beam=20.0, lattice_beam=0.0, min_active=20)
-_LM_WEIGHT = 10.0  # at most: it weighs only pronunciations and pauses
-
-
-@dataclass(frozen=True)
-class Alignment:
-    """Times are seconds from the start of the utterance, and silences are gaps."""
-
-    utterance: Utterance
-    words: list[Interval]  # spelled as in the transcript
-    syllables: list[Interval]  # labelled with their phones; none where the lexicon has no language or marks
-    phones: list[Interval]
-    log_likelihood: float  # per frame
-    entries: list[Entry]  # the pronunciation that each word was given
-    leaves: Ints = field(compare=False)  # of each frame, in the first tree: the targets of a hybrid network
+_ADAPTATION_BEAMS = Beams(beam=12.0, lattice_beam=0.0, min_active=20)
+_LM_WEIGHT = 10.0  # at most: it weighs only pronunciations, pauses and detours
 
 
 def why_unaligned(graph: Graph, query: Query) -> str:
-    needed = graph.fewest_frames(query.start)[graph.end]
-    if needed > len(query.frames):
-        return f"the audio is too short for its text, which needs {needed} frames and has {len(query.frames)}"
-    return "no alignment was found, even with a wide beam: does the transcript match the audio?"
+    return (
+        _too_short(graph, query)
+        or "no alignment was found, even with a wide beam: does the transcript match the audio?"
+    )
+
+
+def _too_short(graph: Graph, query: Query) -> str | None:
+    needed, frames = graph.fewest_frames(query.start)[graph.end], len(query.frames)
+    reason = f"the audio is too short for its text, which needs {needed} frames and has {frames}"
+    return reason if needed > frames else None
 
 
 class Aligner:
+    """If `strict`, every word is said and nothing else. Without `refine`, times stay on frames."""
+
     def __init__(
         self,
         model: ModelLike,
@@ -52,14 +57,17 @@ class Aligner:
         lexicon: LexiconLike | None = None,
         silence: SilenceLike | None = None,
         guess: bool = True,
+        strict: bool = False,
+        refine: bool = True,
         engine: str = "native",
         device: str = "cpu",
         jobs: int | None = None,
     ) -> None:
         self.model, self._jobs = as_model(model), jobs
-        self._passes = self.model.passes(engine, device, [ALIGNMENT_BEAMS], ALIGNMENT_BEAMS, partial=False)
-        self._guess, self._silence = guess, self.model.silence_for(silence)
-        self._compiler = self._compiler_for(self.model.lexicon_for(lexicon))
+        self._passes = self.model.passes(engine, device, [_ADAPTATION_BEAMS], ALIGNMENT_BEAMS, partial=False)
+        self._anchoring = self.model.passes(engine, device, [], ANCHOR_BEAMS, partial=True)
+        self._lexicon, self._silence = self.model.lexicon_for(lexicon), self.model.silence_for(silence)
+        self._guess, self._strict, self._refine = guess, strict, refine and isinstance(self.model, Model)
 
     def align(self, utterance: CorpusLike) -> Alignment:
         """One Lhotse cut, Utterance or audio file with its transcript, adapted to on its own."""
@@ -68,57 +76,81 @@ class Aligner:
 
     def align_all(self, corpus: CorpusLike) -> Iterator[Alignment | Failure]:
         """An alignment or a failure for each utterance, adapting on all of each speaker's audio."""
-        corpus, compiler = read_corpus(corpus), self._compiler
-        if self._guess:
-            extended = self.model.with_guesses(compiler.lexicon, corpus.token_counts())
-            compiler = compiler if extended is compiler.lexicon else self._compiler_for(extended)
+        corpus = read_corpus(corpus)
+        scripts = Scripts(self.model, self._lexicon, self._silence, corpus.token_counts(), self._guess)
+        return self._aligned(corpus, scripts)
 
-        def space_for(utterances: list[Utterance]) -> SearchSpace:
-            graph = compiler.for_transcripts([utterance.words(compiler.lexicon) for utterance in utterances])
+    def _aligned(self, corpus: Corpus, scripts: Scripts) -> Iterator[Alignment | Failure]:
+        yield from corpus.failures
+        wholes: dict[str, Utterance] = {}  # by the id of each piece
+        awaited: dict[str, int] = {}
+        every = []
+        for utterance in corpus:
+            if isinstance(own := self._pieces(utterance, scripts), Failure):
+                yield own
+                continue
+            every += own
+            wholes |= {piece.id: utterance for piece in own}
+            awaited[utterance.id] = len(own)
+        done = defaultdict(list)
+        for result in self._searched(every, scripts, {u.id for u in corpus}):
+            whole = wholes[result.utterance if isinstance(result, Failure) else result.utterance.id]
+            done[whole.id].append(result)
+            if len(done[whole.id]) == awaited[whole.id]:
+                yield _assembled(whole, done.pop(whole.id))
+
+    def _pieces(self, utterance: Utterance, scripts: Scripts) -> list[Utterance] | Failure:
+        if utterance.text is None:
+            return Failure(utterance.id, utterance.why_no_text)
+        if scripts.unknown and (self._strict or not self._guess):
+            tokens = dict.fromkeys(tokenize(utterance.text))
+            if unknown := [token for token in tokens if token in scripts.unknown]:
+                return Failure(utterance.id, f"not in the lexicon: {listed(unknown)}")
+        if not (is_long(utterance) and self.model.reads_audio):
+            return [utterance]
+        return pieces(utterance, scripts, self.model, self._anchoring, self._jobs)
+
+    def _searched(
+        self, utterances: list[Utterance], scripts: Scripts, uncut: set[str]
+    ) -> Iterator[Alignment | Failure]:
+        spectrograms: dict[str, Spectrogram] = {}
+        kinds = phone_kinds(scripts.lexicon)
+        marks: Marks
+
+        def tap(id: str, samples: Floats, sampling_rate: int) -> None:
+            with np.errstate(all="ignore"):  # audio far beyond full scale fails with its features
+                spectrograms[id] = Spectrogram(samples, sampling_rate)
+
+        def space_for(batch: list[Utterance]) -> SearchSpace:
+            nonlocal marks
+            graph, marks = scripts.graph([tokenize(u.text or "") for u in batch], self._strict)
             return self.model.space(graph, min(self.model.lm_weight, _LM_WEIGHT), 0.0)
 
         def finish(
             utterance: Utterance, query: Query, space: SearchSpace, found: Trellis | None
         ) -> Alignment | Failure:
-            if found is None:
-                return Failure(utterance.id, why_unaligned(space.graph, query))
-            return _alignment(utterance, found.best_path(), compiler.lexicon)
+            spectrogram = spectrograms.pop(utterance.id, None)
+            if found:
+                path = found.best_path()
+                phones, starts = path.marks("phone")
+                times = np.append(starts, len(query.frames)) / space.frames_per_second
+                times = np.minimum(times, utterance.duration)
+                if spectrogram:
+                    times = spectrogram.refined(times, kinds[phones], usual_lengths(path, self.model.tying))
+                alignment = reconciled(utterance, path, times, scripts, marks)
+                if alignment.confidence >= DOUBTFUL or utterance.id not in uncut:
+                    return alignment
+            graph, _ = scripts.graph([tokenize(utterance.text or "")], strict=True)
+            alone = Query(query.frames)
+            reason = _too_short(graph, alone) if found else why_unaligned(graph, alone)
+            return Failure(utterance.id, reason) if reason else alignment
 
-        return self._passes.run(
-            corpus.transcribed(compiler.lexicon), space_for, finish, "Aligning", self._jobs
-        )
-
-    def _compiler_for(self, lexicon: Lexicon) -> GraphCompiler:
-        return GraphCompiler(self.model.tying, lexicon, self._silence)
-
-
-def _alignment(utterance: Utterance, path: Trellis, lexicon: Lexicon) -> Alignment:
-    frames, rate = int(path.times[-1]), path.space.frames_per_second
-
-    def interval(label: str, first: int, stop: int) -> Interval:
-        return Interval(label, first / rate, min(stop / rate, round(utterance.duration, 6)))
-
-    marks, ends = (array.tolist() for array in path.marks("word"))
-    spans = [
-        (first, stop) for mark, first, stop in zip(marks, [0, *ends], ends, strict=False) if mark != PAUSE
-    ]
-    words = [interval(word, *span) for word, span in zip(utterance.words(lexicon), spans, strict=True)]
-    entries = [lexicon.entries[mark - 1] for mark in marks if mark != PAUSE]
-    marks, starts = (array.tolist() for array in path.marks("phone"))
-    phones = [
-        interval(lexicon.phones[mark].spelling, first, stop)
-        for mark, first, stop in zip(marks, starts, [*starts[1:], frames], strict=True)
-        if lexicon.phones[mark] != SILENCE
-    ]
-    syllables, score = _syllables(entries, phones, lexicon), float(path.acoustic.sum(dtype=float))
-    leaves = path.occupancy(path.posteriors()).leaves[:, 0]
-    return Alignment(utterance, words, list(syllables), phones, score / frames, entries, leaves)
+        corpus = Corpus(tapped(u, tap) if self._refine else u for u in utterances)
+        return self._passes.run(corpus, space_for, finish, "Aligning", self._jobs)
 
 
-def _syllables(entries: list[Entry], phones: list[Interval], lexicon: Lexicon) -> Iterator[Interval]:
-    remaining = iter(phones)
-    for entry in entries:
-        timed = [None if phone == SILENCE else next(remaining) for phone in entry.phones]
-        for start, stop in pairwise([*lexicon.syllable_starts(entry), len(timed)]):
-            if own := [phone for phone in timed[start:stop] if phone]:
-                yield Interval(" ".join(phone.label for phone in own), own[0].start, own[-1].end)
+def _assembled(whole: Utterance, results: list[Alignment | Failure]) -> Alignment | Failure:
+    if failures := [result for result in results if isinstance(result, Failure)]:
+        return Failure(whole.id, failures[0].reason)
+    parts = sorted((x for x in results if isinstance(x, Alignment)), key=lambda x: x.utterance.start)
+    return replace(parts[0], utterance=whole) if len(parts) == 1 else joined(whole, parts)

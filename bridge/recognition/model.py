@@ -12,6 +12,7 @@ from bridge.acoustic.tying import Tying
 from bridge.graph.network import Graph
 from bridge.recognition.model_lexicon import MODEL_FILE
 from bridge.recognition.passes import Passes, Runner
+from bridge.runtime.builtin import model_file
 from bridge.search.engine import open_engine
 from bridge.search.space import Beams, SearchSpace
 from lexicons import Lexicon, Silence
@@ -28,6 +29,11 @@ class SpeechModel(ABC):
     spelled: bool  # it was given no dictionary, so it pronounces a language model's words too
     lm_weight: float = 14.0  # the defaults for decoding
     word_penalty: float = 0.5
+
+    @property
+    def reads_audio(self) -> bool:
+        """Whether it can score any part of a recording, and not only the utterances that it has stored."""
+        return True
 
     @property
     @abstractmethod
@@ -95,24 +101,25 @@ class Model(SpeechModel):
     ) -> Runner:
         return Passes(self.acoustic, open_engine(engine, device), adaptation, final, partial)
 
-    def save(self, folder: AnyPath) -> None:
+    def save(self, folder: AnyPath, *, compact: bool = False) -> None:
+        """A `compact` file has its Gaussians in half precision, and is compressed."""
         from bridge.recognition.model_file import write_model
 
         Path(folder).mkdir(parents=True, exist_ok=True)
-        write_model(self, Path(folder, MODEL_FILE))
+        write_model(self, Path(folder, MODEL_FILE), compact)
 
     @staticmethod
     def load(folder: AnyPath) -> "Model":
         from bridge.recognition.model_file import read_model
 
-        return read_model(Path(folder) if Path(folder).is_file() else Path(folder, MODEL_FILE))
+        return read_model(model_file(folder, MODEL_FILE))
 
 
 ModelLike = SpeechModel | AnyPath
 
 
 def as_model(source: ModelLike) -> SpeechModel:
-    """A folder, or a plug-in as in `hf:NAME`."""
+    """A folder, `en`, or a plug-in as in `hf:NAME`."""
     if isinstance(source, SpeechModel):
         return source
     kind, colon, _ = str(source).partition(":")

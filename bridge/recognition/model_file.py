@@ -45,7 +45,7 @@ class _Header(msgspec.Struct):
     durations: tuple[Unit, float] | None = None  # and their weight
 
 
-def write_model(model: Model, path: Path) -> None:
+def write_model(model: Model, path: Path, compact: bool) -> None:
     acoustic, tying, durations = model.acoustic, model.acoustic.tying, model.acoustic.durations
     lexicon, arrays = pack_lexicon(model.lexicon)
     header = _Header(
@@ -79,7 +79,15 @@ def write_model(model: Model, path: Path) -> None:
                 arrays |= {
                     f"stream{n}.{name}.{field.name}": getattr(gmm, field.name) for field in fields(gmm)
                 }
-    save_archive(path, "model", FORMAT_VERSION, header, arrays)
+    if compact:
+        arrays |= {name: _halved(x) for name, x in arrays.items() if name.endswith((".means", ".variances"))}
+    save_archive(path, "model", FORMAT_VERSION, header, arrays, compressed=compact)
+
+
+def _halved(array: Records) -> Records:
+    """Unless half precision lacks the range."""
+    fits = abs(array).max() < 1e4 and (array.min() <= 0 or array.min() > 1e-4)
+    return array.astype(np.float16) if fits else array
 
 
 def read_model(path: Path) -> Model:
@@ -110,7 +118,8 @@ def read_model(path: Path) -> Model:
 
 
 def _gmm(arrays: Mapping[str, Records], name: str) -> Gmm:
-    return Gmm(*(arrays[f"{name}.{field.name}"] for field in fields(Gmm)))
+    bounds, *parameters = (arrays[f"{name}.{field.name}"] for field in fields(Gmm))
+    return Gmm(bounds, *(np.asarray(array, float) for array in parameters))
 
 
 def _check_sizes(acoustic: AcousticModel) -> None:

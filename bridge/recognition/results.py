@@ -11,11 +11,15 @@ from bridge.corpus.textgrids import write_textgrids
 from bridge.corpus.utterance import Utterance
 from bridge.lattice.lattice import Lattice
 from bridge.lattice.outputs import Transcript, write_transcripts
-from bridge.recognition.aligner import Aligner, Alignment
+from bridge.recognition.aligner import Aligner
+from bridge.recognition.alignment import Alignment
 from bridge.recognition.model import ModelLike
+from bridge.recognition.model_lexicon import LM_FILE
 from bridge.recognition.recognizer import Recognizer
+from bridge.recognition.review import flag_tier, write_review
+from bridge.runtime.builtin import companion
 from bridge.runtime.failures import Failure, Outcome, write_failures
-from lexicons import Lexicon
+from lexicons import InputError, Lexicon
 from lexicons.lm.grammar import LanguageModelLike
 from lexicons.storage import output_folder
 from lexicons.text import AnyPath, write_text
@@ -27,12 +31,17 @@ def decode(
     model: ModelLike,
     corpus: CorpusLike,
     out: AnyPath,
-    lm: LanguageModelLike,
+    lm: LanguageModelLike | None = None,
     *,
     overwrite: bool = False,
     **options: Any,
 ) -> Outcome:
-    """Write `text`, `words.ctm`, `lattices/` and `failures.tsv`. The options are `Recognizer`'s."""
+    """Write `text`, `words.ctm`, `lattices/` and `failures.tsv`. The options are `Recognizer`'s.
+
+    The language model defaults to the one in the model's folder.
+    """
+    if lm is None and not (lm := companion(model, LM_FILE)):
+        raise InputError("this model has no language model of its own; give one with --lm")
     with output_folder(out, overwrite) as folder:
         corpus, recognizer = read_corpus(corpus), Recognizer(model, lm, **options)
         (folder / "lattices").mkdir()
@@ -47,7 +56,7 @@ def decode(
 def align(
     model: ModelLike, corpus: CorpusLike, out: AnyPath, *, overwrite: bool = False, **options: Any
 ) -> Outcome:
-    """Write TextGrids, two CTM files, Lhotse supervisions and `failures.tsv`. The options are `Aligner`'s."""
+    """Write TextGrids, two CTM files, Lhotse supervisions and three tables. The options are `Aligner`'s."""
     with output_folder(out, overwrite) as folder:
         aligner = Aligner(model, **options)
         return write_alignments(folder, aligner.align_all(corpus), aligner.model.lexicon)
@@ -71,6 +80,7 @@ def write_alignments(
         write_text(folder / f"{tier}s.ctm", ctm_text(rows))
     write_supervisions(folder, timed)
     write_textgrids(folder, timed)
+    write_review(folder, aligned)
     write_failures(folder, failures)
     return Outcome(len(aligned), failures)
 
@@ -78,4 +88,7 @@ def write_alignments(
 def _tiers(alignment: Alignment, names: list[str], more: Tiers) -> Tiers:
     """Timed from the start of the recording."""
     tiers = {name: getattr(alignment, f"{name}s") for name in names} | more
-    return {name: [i.shifted(alignment.utterance.start) for i in own] for name, own in tiers.items()}
+    if flags := flag_tier(alignment):
+        tiers["flag"] = flags
+    start = alignment.utterance.start
+    return {name: [i.shifted(start) for i in own] for name, own in tiers.items()} if start else tiers

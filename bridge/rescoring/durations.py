@@ -17,7 +17,7 @@ import numpy as np
 
 from bridge.corpus.supervisions import SUPERVISIONS_FILE
 from bridge.lattice.lattice import Lattice
-from bridge.recognition.aligner import Alignment
+from bridge.recognition.alignment import Alignment
 from bridge.recognition.model_lexicon import lexicon_of
 from bridge.runtime.failures import Failure
 from lexicons import SILENCE, InputError

@@ -1,11 +1,11 @@
 """Faults that cost one utterance and let the others go on."""
 
-import csv
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from bridge.runtime.tables import write_table
 from lexicons import InputError
 
 FAILURES_FILE = "failures.tsv"
@@ -32,7 +32,5 @@ class Outcome(NamedTuple):
 
 
 def write_failures(folder: Path, failures: Iterable[Failure]) -> None:
-    with (folder / FAILURES_FILE).open("w", encoding="utf-8", newline="") as file:
-        table = csv.writer(file, delimiter="\t", lineterminator="\n")
-        table.writerow(["utterance", "reason"])
-        table.writerows([failure.utterance, " ".join(failure.reason.split())] for failure in sorted(failures))
+    rows = ([failure.utterance, " ".join(failure.reason.split())] for failure in sorted(failures))
+    write_table(folder / FAILURES_FILE, ["utterance", "reason"], rows)

@@ -41,12 +41,16 @@ def bind_transcripts(
 
 
 def _choices(words: Sequence[str], stated: frozenset[str], lexicon: Lexicon) -> list[list[int]]:
-    """The entries for each word. Unless the transcript says otherwise, it begins and ends a phrase."""
-    variants = [lexicon.find(word, stated) for word in words]
-    for edge, at in (("initial", 0), ("final", -1)):
-        if variants and edge in lexicon.index.tags - stated:
-            variants[at] = [n for n in variants[at] if lexicon.entries[n].word.tag(edge)] or variants[at]
-    return variants
+    return [entries_for(word, stated, lexicon, n == 0, n == len(words) - 1) for n, word in enumerate(words)]
+
+
+def entries_for(word: str, stated: frozenset[str], lexicon: Lexicon, first: bool, last: bool) -> list[int]:
+    """Unless a transcript says otherwise, its `first` word begins a phrase and its `last` ends one."""
+    entries = lexicon.find(word, stated)
+    for edge in ["initial"] * first + ["final"] * last:
+        if edge in lexicon.index.tags - stated:
+            entries = [n for n in entries if lexicon.entries[n].word.tag(edge)] or entries
+    return entries
 
 
 def bind(lm: LanguageModelLike, lexicon: Lexicon) -> WordGraph:

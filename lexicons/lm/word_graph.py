@@ -25,15 +25,23 @@ class WordGraph(NamedTuple):
     starts: Ints
 
 
-def agreeing(graph: WordGraph, lexicon: Lexicon, stated: Sequence[frozenset[str]], text: Ints) -> WordGraph:
+def agreeing(
+    graph: WordGraph,
+    lexicon: Lexicon,
+    stated: Sequence[frozenset[str]],
+    text: Ints,
+    entries: Ints | None = None,
+) -> WordGraph:
     """The paths whose utterance positions are true, and that keep to one speaking mode.
 
-    Arc n comes from text `text[n]`. A tag that this text has `stated` is left as it was written.
+    Arc n comes from text `text[n]`. A tag that this text has `stated` is left as it was written. With
+    `entries`, the arcs number those and not the lexicon's.
     """
     for name in sorted(lexicon.index.tags & {UTTERANCE, MODE}):
         tags = [entry.word.tag(name) or "" for entry in lexicon]
         values, classes = np.unique(tags, return_inverse=True)
         classes = np.append(np.where([entry.is_silent for entry in lexicon], 0, classes + 1), 0)
+        classes = classes if entries is None else classes[entries]
         hidden = np.array([name not in own for own in stated])
         rule = _places(values.tolist()) if name == UTTERANCE else _same_throughout(len(values))
         graph, kept = _constrained(graph, classes[graph.entry] * hidden[text], *rule)

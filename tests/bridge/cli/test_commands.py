@@ -19,7 +19,7 @@ def flawed(spoken, tmp_path):
     folder = shutil.copytree(spoken / "test", tmp_path / "corpus")
     (folder / "f4/f4-00.wav").write_bytes(b"RIFF not audio")
     (folder / "f4/f4-01.txt").unlink()
-    (folder / "f4/f4-02.txt").write_text("call [sixtythree]")
+    (folder / "f4/f4-02.txt").write_text("call sixtythree")
     soundfile.write(folder / "f4/f4-03.wav", np.zeros(1600), 16000)
     return folder
 
@@ -32,10 +32,11 @@ def failures(folder):
 @pytest.mark.parametrize("command", ["train", "align"])
 def test_each_fault_costs_one_utterance(pbridge, model, spoken, flawed, tmp_path, command):
     inputs = [flawed] if command == "train" else [spoken / "model", flawed]
-    status, printed, _ = pbridge(command, *inputs, tmp_path / "out", "--lexicon", spoken / "lexicon.txt")
+    options = ["--lexicon", spoken / "lexicon.txt", "--no-guess"]
+    status, printed, _ = pbridge(command, *inputs, tmp_path / "out", *options)
     assert status == 1
     assert "6 of 10 utterances" in printed
-    expected = ["cannot read", "no .txt", "not in the lexicon: [sixtythree]", "frames and has 10"]
+    expected = ["cannot read", "no .txt", "not in the lexicon: sixtythree", "frames and has 10"]
     for reason, part in zip(failures(tmp_path / "out").values(), expected, strict=True):
         assert part in reason
 
@@ -108,7 +109,7 @@ def test_check_names_every_problem(pbridge, spoken, flawed):
         1,
         10,
         2,
-        {"[sixtythree]": 1},
+        {"sixtythree": 1},
     )
     assert [failure["utterance"] for failure in report["failures"]] == ["f4-00", "f4-01", "f4-02"]
     assert pbridge("check", spoken / "test")[0] == 0

@@ -26,10 +26,10 @@ def said(text, pauses=3000, speed=160):
 
 
 def test_a_hyphenated_fragment_begins_words_of_the_dictionary(lexicon):
-    made = schemes.disfluency(lexicon.with_counts({"Sev-": 1, "to-": 1, "wh-": 1, "two--": 1, "-": 1}))
+    made = schemes.disfluency(lexicon.with_counts({"Sev-": 1, "to-": 1, "kw-": 1, "two--": 1, "-": 1}))
     assert made.spell(made["sev-"][0]) == "S EH1 V"
     assert {made.spell(entry) for entry in made["to-"]} == {"T", "T AH1", "T UW1"}
-    assert "W" in map(made.spell, made["wh-"])
+    assert "K W" in map(made.spell, made["kw-"])
     assert made["two--"] == made["two"]
 
 
@@ -48,7 +48,7 @@ def test_filled_pauses_are_recognised_and_fragments_aligned(lexicon):
         assert recognizer.decode(said(text)).best().text == text
 
     text = "two SE[VEN] uh sev- um fi- seven"  # two of the fragments are new since training
-    alignment = bridge.Aligner(model).align(said(text))
+    alignment = bridge.Aligner(model, strict=True).align(said(text))
     assert [word.label for word in alignment.words] == text.split()
     phones = " ".join(phone.label for phone in alignment.phones)
     assert re.fullmatch("T UW1 S EH1 (V )?PV S EH1 V PV PN F AY. S EH1 V AH0 N", phones)

@@ -87,7 +87,7 @@ def test_multipath_silence_takes_a_pause_between_syllables(model):
     cut = round(16000 * bridge.Aligner(model).align(whole).syllables[1].start)
     samples = np.insert(whole.load(16000), cut, noisy(np.zeros(0)))
     first, second = (
-        bridge.Aligner(model, silence="multipath")
+        bridge.Aligner(model, silence="multipath", strict=True)
         .align(Utterance.from_samples(samples, 16000, "zero"))
         .syllables
     )
@@ -98,7 +98,7 @@ def test_unknown_words_are_guessed_and_listed(pbridge, model, spoken, tmp_path):
     (tmp_path / "corpus").mkdir()
     (tmp_path / "corpus/a.wav").write_bytes((spoken / "test/m7/m7-00.wav").read_bytes())
     (tmp_path / "corpus/a.txt").write_text("Fine, " + (spoken / "test/m7/m7-00.txt").read_text())
-    assert pbridge("align", spoken / "model", tmp_path / "corpus", tmp_path / "out")[0] == 0
+    assert pbridge("align", spoken / "model", tmp_path / "corpus", tmp_path / "out", "--strict")[0] == 0
     assert (tmp_path / "out/guessed.txt").read_text().startswith("fine F[word_position=initial] AY1")
     assert pbridge("align", spoken / "model", tmp_path / "corpus", tmp_path / "strict", "--no-guess")[0] == 1
 

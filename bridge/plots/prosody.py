@@ -32,7 +32,8 @@ def plot_prosody(prosody: Prosody) -> "Figure":
     f0.set(ylabel="F0, Hz")
     energy.plot(times, DECIBELS * pitch.energy, linewidth=1, color="#15803d")
     energy.set(ylabel="dB")
-    draw_tier(words, "words", prosody.alignment.words, (_PROMINENCES[w.prominence] for w in prosody.words))
+    spoken = prosody.alignment.spoken().words
+    draw_tier(words, "words", spoken, (_PROMINENCES[word.prominence] for word in prosody.words))
     for word in prosody.words:
         for axes in panels if word.boundary else ():
             axes.axvline(word.end, color=_BOUNDARY_COLOUR, **_BOUNDARIES[word.boundary])

@@ -23,7 +23,7 @@ _COLOURS = dict(zip(TYPES, ("#c2410c", "#0369a1", "#15803d", "#7e22ce"), strict=
 
 
 def plot_alignment(alignment: Alignment) -> "Figure":
-    tiers: Mapping[str, Sequence[Interval]] = {"phones": alignment.phones, "words": alignment.words}
+    tiers: Mapping[str, Sequence[Interval]] = {"phones": alignment.phones, "words": alignment.spoken().words}
     figure, (_, *panels) = spectrogram(alignment.utterance, [1] * len(tiers))
     for axes, (name, intervals) in zip(panels, tiers.items(), strict=True):
         draw_tier(axes, name, intervals, repeat("#dbe7f3"))

@@ -31,7 +31,7 @@ class Encoder:
         if not self._hop or not hasattr(config, "conv_kernel"):
             raise InputError(f"{name} does not read samples as wav2vec2 does")
         layers = config.num_hidden_layers
-        self.layer = layers // 2 if layer is None else layer
+        self.layer = layers * 2 // 3 if layer is None else layer
         if not 0 <= self.layer <= layers:
             raise InputError(f"{name} has layers 0 to {layers}, not {layer}")
         steps = np.cumprod([1, *config.conv_stride[:-1]])

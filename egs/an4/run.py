@@ -1,51 +1,42 @@
 """AN4: letters and numbers, with a flat language model."""
 
-import re
-from pathlib import Path
+import logging
 
 import bridge
-from bridge.recipes import Recipe, fetch
-from lexicons.text import numbered_lines
+from bridge.recipes import Recipe
+from bridge.recipes.an4 import An4, an4
+from bridge.runtime.pretrained import PRETRAINED_HINT, has_transformers
 
-URL = "https://github.com/cmusphinx/an4/archive/b567d132f43304e70a2b2eca6077f22255311812.tar.gz"
+ENCODER = "hf:facebook/wav2vec2-base-960h,layer=8"
 SAME = {"OH": "O"}  # they sound alike, and tie under a flat language model
 
 
-def read_part(root: Path, part: str) -> bridge.Corpus:
-    audio = {
-        path.stem: path for path in (root / "wav").glob("*/*/*") if path.suffix in (".flac", ".wav", ".sph")
+def evaluate(recipe: Recipe, data: An4, settings: bridge.Settings, prefix: str = "") -> dict:
+    train, dev, test, lexicon, lm = data
+    trial = recipe.train(f"{prefix}model-dev", train, lexicon, settings)
+    tuned = bridge.tune(recipe.decode(f"{prefix}dev", trial, dev, lm), dev, same=SAME)
+
+    model = recipe.train(f"{prefix}model", bridge.Corpus([*train, *dev]), lexicon, settings)
+    decoded = recipe.decode(f"{prefix}test", model, test, lm)
+    decoded = recipe.reweigh(f"{prefix}test-tuned", decoded, tuned.weights)
+    return {
+        "dev": tuned._asdict(),
+        "test": bridge.score(test, decoded, same=SAME).to_dict(),
+        "test_unmerged": bridge.score(test, decoded).total.to_dict(),
     }
-    transcription, utterances = root / f"etc/an4_{part}.transcription", []
-    for number, line in numbered_lines(transcription):
-        match = re.fullmatch(r"(.*) \((.*)\)", line)
-        if not match or match[2] not in audio:
-            raise bridge.InputError.at(
-                transcription, number, "expected words, then a file under wav/ in brackets"
-            )
-        utterances.append(bridge.Utterance.from_file(audio[match[2]], match[1], audio[match[2]].parent.name))
-    return bridge.Corpus(utterances)
 
 
 def run(recipe: Recipe) -> dict:
-    root = fetch(URL, recipe.corpus)
-    train, test = read_part(root, "train"), read_part(root, "test")
-    lexicon, lm = root / "etc/an4.dic", root / "etc/an4.lm"
-    lm = lm if lm.exists() else root / "etc/an4.ug.lm"
-
-    held_out = sorted({utterance.speaker for utterance in train})[::7]
-    dev = bridge.Corpus(u for u in train if u.speaker in held_out)
-    trial = recipe.train("model-dev", bridge.Corpus(u for u in train if u.speaker not in held_out), lexicon)
-    tuned = bridge.tune(recipe.decode("dev", trial, dev, lm), dev, same=SAME)
-
-    decoded = recipe.decode("test", recipe.train("model", train, lexicon), test, lm)
-    decoded = recipe.reweigh("test-tuned", decoded, tuned.weights)
-    merged = bridge.score(test, decoded, same=SAME)
-    return {
-        "headline": {"wer": round(merged.wer, 2)},
-        "dev": tuned._asdict(),
-        "test": merged.to_dict(),
-        "test_unmerged": bridge.score(test, decoded).total.to_dict(),
-    }
+    data = an4(recipe.corpus)
+    results = evaluate(recipe, data, recipe.settings)
+    headline = {"wer": results["test"]["wer"]}
+    if has_transformers():
+        encoded = evaluate(recipe, data, recipe.settings.with_features(ENCODER), "encoder-")
+        headline["wer_encoder"] = encoded["test"]["wer"]
+        results["encoder"] = {"features": ENCODER, **encoded}
+    else:
+        logging.warning("Leaving out wer_encoder: %s", PRETRAINED_HINT)
+    return {"headline": headline, **results}
 
 
 if __name__ == "__main__":

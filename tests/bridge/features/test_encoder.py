@@ -64,6 +64,15 @@ def test_frames_are_the_layers_states_at_the_times_of_the_frame_clock(tmp_path, 
     assert Encoder(str(tmp_path), layer)(NOISE, 16000) == pytest.approx(expected, abs=3e-3)
 
 
+def test_a_gpu_is_used_and_agrees_with_the_cpu(cuda, tiny, tmp_path, monkeypatch):
+    front_end = Encoder(tiny)
+    there = front_end(NOISE, 16000)
+    assert front_end._loaded().device.type == cuda
+    shutil.rmtree(tmp_path / "cache")
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    assert there == pytest.approx(Encoder(tiny)(NOISE, 16000), abs=1e-2)
+
+
 def test_other_rates_are_resampled(tiny):
     front_end, fast = Encoder(tiny, 1), soxr.resample(NOISE, 16000, 48000)
     assert np.array_equal(front_end(fast, 48000), front_end(soxr.resample(fast, 48000, 16000), 16000))
@@ -110,7 +119,7 @@ def test_a_model_with_an_encoder_beside_cepstra_is_stored_and_decodes(
     monkeypatch.chdir(spoken)
     loaded = bridge.Model.load(tmp_path / "model")
     source = loaded.acoustic.streams[1].source
-    assert source.front_end == f"hf:{tmp_path / 'relative'},layer=1"
+    assert source.front_end == f"hf:{tmp_path / 'relative'},layer=2"
     assert source.basis @ source.basis.T == pytest.approx(np.eye(6), abs=1e-5)
     before, after = (
         [lattice.best() for lattice in bridge.Recognizer(own, flat_lm).decode_all(corpus)]

@@ -3,12 +3,13 @@
 import pytest
 
 import bridge
-from egs.an4.run import read_part
+from bridge import recipes
 
 
 @pytest.fixture(scope="module")
 def an4(shared):
-    corpus = read_part(shared / "an4", "train")
+    data = recipes.an4(shared / "an4")
+    corpus = bridge.Corpus([*data.train, *data.dev])
     speakers = sorted({utterance.speaker for utterance in corpus})
     held_out, heard = speakers[::20], [s for n, s in enumerate(speakers) if n % 20][::2]
     model = bridge.train([u for u in corpus if u.speaker in heard], shared / "an4/etc/an4.dic")

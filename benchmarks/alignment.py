@@ -157,7 +157,7 @@ def wrong_transcripts(corpus: bridge.Corpus) -> dict:
             for a, b in kept[id]
         ]
         results[name] = {
-            "flagged": sum(x.confidence < 1 for x in own.values()),
+            "flagged": sum(any(flag.kind != "guessed" for flag in x.flags) for x in own.values()),
             "far words moved 50 ms, %": round(100 * float(np.mean(np.abs(shifts).max(axis=1) > 0.05)), 1),
         }
     return results

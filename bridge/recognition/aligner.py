@@ -18,7 +18,7 @@ from bridge.recognition.passes import only_result
 from bridge.recognition.reconciling import reconciled
 from bridge.recognition.refining import Spectrogram, phone_kinds, usual_lengths
 from bridge.recognition.review import DOUBTFUL
-from bridge.recognition.scripts import Marks, Scripts
+from bridge.recognition.scripts import Marks, Scripts, SecondOpinion
 from bridge.runtime.failures import Failure
 from bridge.search.engine import Query
 from bridge.search.space import Beams, SearchSpace
@@ -115,6 +115,7 @@ class Aligner:
     ) -> Iterator[Alignment | Failure]:
         spectrograms: dict[str, Spectrogram] = {}
         kinds = phone_kinds(scripts.lexicon)
+        opinion = SecondOpinion()
         marks: Marks
 
         def tap(id: str, samples: Floats, sampling_rate: int) -> None:
@@ -124,7 +125,8 @@ class Aligner:
         def space_for(batch: list[Utterance]) -> SearchSpace:
             nonlocal marks
             graph, marks = scripts.graph([tokenize(u.text or "") for u in batch], self._strict)
-            return self.model.space(graph, min(self.model.lm_weight, _LM_WEIGHT), 0.0)
+            space = self.model.space(graph, min(self.model.lm_weight, _LM_WEIGHT), 0.0)
+            return space if self._strict else replace(space, second_opinion=opinion)
 
         def finish(
             utterance: Utterance, query: Query, space: SearchSpace, found: Trellis | None
@@ -138,6 +140,8 @@ class Aligner:
                 if spectrogram:
                     times = spectrogram.refined(times, kinds[phones], usual_lengths(path, self.model.tying))
                 alignment = reconciled(utterance, path, times, scripts, marks)
+                if doubt := opinion.doubts.get(query.start):
+                    alignment = replace(alignment, doubt=doubt)
                 if alignment.confidence >= DOUBTFUL or utterance.id not in uncut:
                     return alignment
             graph, _ = scripts.graph([tokenize(utterance.text or "")], strict=True)

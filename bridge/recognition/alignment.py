@@ -13,6 +13,7 @@ from lexicons import Entry
 from lexicons.arrays import Ints
 
 FlagKind = Literal["guessed", "noise", "mismatch", "missing", "extra"]
+ERRORS = "mismatch", "missing", "extra"
 
 
 class Flag(NamedTuple):
@@ -38,15 +39,18 @@ class Alignment:
     entries: list[Entry]  # the pronunciation that each word was given; silence if it was not heard
     leaves: Ints = field(compare=False)  # of each frame, in the first tree: the targets of a hybrid network
     flags: list[Flag] = field(default_factory=list)
+    doubt: float = 0.0  # from 0 to 1: evidence against the transcript that was too weak for a flag
 
     @property
     def confidence(self) -> float:
-        """The share of the words that were heard, times the share of the speech that they account for."""
-        unheard = [flag for flag in self.flags if flag.kind in ("mismatch", "missing", "extra")]
+        """The share of the words that were heard, times that of the speech which they are, less any doubt."""
+        unheard = [flag for flag in self.flags if flag.kind in ERRORS]
         words = len(self.words) - sum(flag.kind == "noise" for flag in self.flags)
         heard = words - sum(flag.word is not None for flag in unheard)
         said, other = (sum(x.end - x.start for x in own) for own in (self.phones, unheard))
-        return (heard / words if words else 1.0) * (said / (said + other) if other else 1.0)
+        return (
+            (1 - self.doubt) * (heard / words if words else 1.0) * (said / (said + other) if other else 1.0)
+        )
 
     @property
     def is_spoken(self) -> list[bool]:
@@ -80,5 +84,6 @@ def joined(utterance: Utterance, pieces: Sequence[Alignment]) -> Alignment:
         for whole, own in ((words, piece.words), (syllables, piece.syllables), (phones, piece.phones)):
             whole += (interval.shifted(offset) for interval in own)
     leaves, entries = np.concatenate([x.leaves for x in pieces]), [e for x in pieces for e in x.entries]
-    likelihood = sum(x.log_likelihood * len(x.leaves) for x in pieces) / len(leaves)
-    return Alignment(utterance, words, syllables, phones, likelihood, entries, leaves, flags)
+    figures, frames = [(x.log_likelihood, x.doubt) for x in pieces], [len(x.leaves) for x in pieces]
+    likelihood, doubt = np.average(figures, axis=0, weights=frames).tolist()
+    return Alignment(utterance, words, syllables, phones, likelihood, entries, leaves, flags, doubt)

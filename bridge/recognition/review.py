@@ -6,7 +6,7 @@ from itertools import groupby
 from pathlib import Path
 
 from bridge.corpus.labels import Interval
-from bridge.recognition.alignment import Alignment
+from bridge.recognition.alignment import ERRORS, Alignment
 from bridge.runtime.tables import write_table
 from lexicons.text import listed
 
@@ -48,7 +48,7 @@ def write_review(folder: Path, aligned: Sequence[Alignment]) -> None:
     ranked = sorted(aligned, key=lambda x: (-x.confidence, -x.log_likelihood))
     rows = ([x.utterance.id, f"{x.confidence:.3f}", f"{x.log_likelihood:.2f}"] for x in ranked)
     write_table(folder / "confidence.tsv", ["utterance", "confidence", "log_likelihood"], rows)
-    if flagged := [x for x in reversed(ranked) if x.confidence < 1]:
-        logger.info("In %d utterances the text and the audio differ somewhere; see flags.tsv", len(flagged))
-    if doubtful := [x.utterance.id for x in flagged if x.confidence < DOUBTFUL]:
+    if flagged := sum(any(flag.kind in ERRORS for flag in x.flags) for x in aligned):
+        logger.info("The text and the audio differ somewhere in %d of the utterances; see flags.tsv", flagged)
+    if doubtful := [x.utterance.id for x in reversed(ranked) if x.confidence < DOUBTFUL]:
         logger.warning("These hardly match their transcripts: %s", listed(doubtful))

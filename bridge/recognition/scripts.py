@@ -8,8 +8,9 @@ and repetitions, in a graph that grows only in proportion to the text.
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ import numpy as np
 from bridge.graph.compiler import GraphCompiler
 from bridge.graph.network import Graph
 from bridge.recognition.model import SpeechModel
+from bridge.search.trellis import Trellis
 from lexicons import SILENCE, Entry, Lexicon, Phone, Silence, Word
 from lexicons.arrays import Ints
 from lexicons.entries import Pauses
@@ -29,7 +31,8 @@ from lexicons.schemes.scopes import END, SCOPE
 NO_TOKEN = -1
 
 # In units of the language model's score. Lower costs find more errors, and more that are not there.
-_SKIP, _LEAVE, _REJOIN, _FILLER = 14.0, 8.0, 8.0, 1.5
+_SKIP, _LEAVE, _REJOIN, _FILLER = 13.0, 6.0, 6.0, 1.25
+_LEAST_GAIN = 0.3  # for each frame
 _MOST_FILLERS = 50
 _FILLER_WORD = Word("<filler>")
 _SAMPLE = 2000  # entries are enough to tell which phones are common
@@ -69,12 +72,12 @@ class Scripts:
         self.compiler = GraphCompiler(model.tying, self.lexicon, silence)
 
     def graph(self, transcripts: Sequence[Sequence[str]], strict: bool) -> tuple[Graph, Marks]:
-        """With a start for each transcript."""
+        """With a start for each transcript. Unless they are `strict`, their strict forms follow."""
         stated = [self.lexicon.index.stated(tokens) for tokens in transcripts]
         builder, starts, texts = _Builder(), [], list[int]()
-        for number, tokens in enumerate(transcripts):
+        for is_strict, (number, tokens) in product(sorted({strict, True}), enumerate(transcripts)):
             starts.append(len(builder.final))
-            self._add(builder, tokens, stated[number], strict)
+            self._add(builder, tokens, stated[number], is_strict)
             texts += [number] * (len(builder.arcs) - len(texts))
         marks = Marks(*np.array(builder.marks, np.int64).reshape(-1, 3).T)
         *ends, cost = np.array(builder.arcs, float).reshape(-1, 4).T
@@ -112,6 +115,30 @@ class Scripts:
         graph.word(ways, detour, self._quiet, NO_TOKEN, False)
         for entry in self._fillers:
             graph.word([(detour, _FILLER)], detour, entry, NO_TOKEN, False)
+
+
+class SecondOpinion:
+    """A path that departs from its transcript stands only if the strict one is far worse where they differ.
+
+    In noise, silence and stray phones fit weak speech a little better than its own words, frame upon frame.
+    """
+
+    def __init__(self) -> None:
+        # By start: how near a path that was overruled came to standing, times its share of the frames.
+        self.doubts: dict[int, float] = {}
+
+    def __call__(self, start: int, found: Trellis, search_from: Callable[[int], Trellis | None]) -> Trellis:
+        path, self.doubts[start] = found.best_path(), 0.0
+        departs = path.arcs["lm"].max() >= _REJOIN
+        if not (strict := departs and search_from(start + len(found.space.graph.starts) // 2)):
+            return found
+        both = path, strict.best_path()
+        ours, theirs = (own.occupancy(own.posteriors()).leaves[:, 0] for own in both)
+        frames = float(both[1].costs().sum() - path.costs().sum()) / _LEAST_GAIN
+        if frames > np.count_nonzero(ours != theirs):
+            return found
+        self.doubts[start] = max(frames, 0) / len(ours)
+        return strict
 
 
 class _Builder:

@@ -61,6 +61,14 @@ def search_all(
     if partial:
         attempts[3:] = [(True, beams)]
 
+    def settled(query: Query, trellis: Trellis) -> Trellis:
+        def search_from(start: int) -> Trellis | None:
+            return engine.search(space, densities, [query._replace(start=start)], beams.widened(2))[0]
+
+        if space.second_opinion:
+            trellis = space.second_opinion(query.start, trellis, search_from)
+        return with_durations(trellis, wanted) if timed else trellis
+
     def run(batch: list[int]) -> list[R]:
         found: dict[int, Trellis | None] = dict.fromkeys(batch)
         for open_ended, width in attempts:
@@ -68,7 +76,7 @@ def search_all(
                 where = space.open_ended if open_ended else space
                 results = engine.search(where, densities, [queries[number] for number in empty], width)
                 found.update(zip(empty, results, strict=True))
-        return [finish(n, with_durations(x, wanted) if x and timed else x) for n, x in found.items()]
+        return [finish(n, x and settled(queries[n], x)) for n, x in found.items()]
 
     # Longest first: batches then need little padding, and threads finish together.
     order = sorted(range(len(queries)), key=lambda number: -len(queries[number].frames))

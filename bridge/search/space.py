@@ -1,7 +1,9 @@
 """What is searched, and how widely."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +12,9 @@ from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.graph.network import NONE, PAUSE, Graph
 from lexicons import InputError
 from lexicons.arrays import Floats, Records
+
+if TYPE_CHECKING:
+    from bridge.search.trellis import Trellis
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,8 @@ class SearchSpace:
     word_penalty: float = 0.0  # in units of the language model's score
     frames_per_second: float = FRAMES_PER_SECOND
     timing: Timing | None = None
+    # Given a query's start, its result and a way to search it from another start, the result to keep.
+    second_opinion: "Callable[[int, Trellis, Callable[[int], Trellis | None]], Trellis] | None" = None
 
     def __post_init__(self) -> None:
         if not (0 < self.lm_weight < np.inf and np.isfinite(self.word_penalty)):

@@ -1,6 +1,8 @@
 """Transcripts as people write them, long recordings, and boundaries between frames."""
 
+import contextlib
 import csv
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
@@ -15,7 +17,9 @@ import bridge
 from bridge import Utterance
 from bridge.corpus import pieces
 from bridge.demo.synthesis import WORDS, speak
+from bridge.recipes import degraded, timit
 from bridge.recognition import anchoring, refining
+from bridge.runtime.builtin import model_folder
 from lexicons.lookup import tokenize
 
 SAID = ["call", "seven", "four", "please", "nine", "two", "zero", "five"]
@@ -202,3 +206,26 @@ def test_a_compact_model_aligns_as_the_whole_one_does(model, tmp_path):
     whole, compact = (aligned(own, " ".join(SAID))[0] for own in (model, tmp_path))
     assert compact.log_likelihood == pytest.approx(whole.log_likelihood, abs=0.1)
     np.testing.assert_allclose(times(compact.phones), times(whole.phones), atol=0.011)
+
+
+def test_the_built_in_model_works_with_nothing_else(pbridge, tmp_path):
+    samples = np.pad(0.5 * speak("Doctor Blorfield paid forty three dollars in May", "en-us+m2"), 4000)
+    text = 'Dr. Blorfield paid $43 in "May."'
+    (tmp_path / "en").mkdir()
+    soundfile.write(tmp_path / "en/a.wav", samples, 16000)
+    (tmp_path / "en/a.txt").write_text(text)
+    with contextlib.chdir(tmp_path):  # where `en` is also a folder of recordings
+        assert pbridge("prosody", "en", "en", "out")[0] == 0
+    grid = textgrid.openTextgrid(str(tmp_path / "out/a.TextGrid"), includeEmptyIntervals=False)
+    assert [mark.label for mark in grid.getTier("words").entries] == text.split()
+    assert grid.tierNames == ("words", "syllables", "phones", "breaks", "prominence")
+    assert sum(file.stat().st_size for file in model_folder("en").iterdir()) < 10_000_000
+
+
+def test_the_built_in_model_finds_hand_placed_boundaries_even_in_noise(shared):
+    corpus, words, _ = timit(shared / "timit", "1")
+    noisy = [replace(degraded(u, "noise"), id=u.id) for u in corpus]
+    aligner = bridge.Aligner("en")
+    for utterances, most in ((corpus, 17), (noisy, 30)):
+        found = {x.utterance.id: x.words for x in aligner.align_all(utterances)}
+        assert bridge.score_boundaries(words, found).mean_ms < most

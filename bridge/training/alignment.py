@@ -30,6 +30,9 @@ from lexicons.pauses import Junction, count_junctions
 VITERBI = Beams(beam=10.0, lattice_beam=0.0, min_active=0)
 BAUM_WELCH = replace(VITERBI, lattice_beam=1.5)  # 15 nats, at the weight with which alignments are pruned
 
+_USUAL_FRAMES = 6000  # a flat start loses its way in longer utterances
+_CUT_IT = " Training needs utterances of under a minute: mark them as the intervals of a TextGrid"
+
 
 @dataclass(frozen=True)
 class AlignmentCounts:
@@ -119,7 +122,9 @@ def align(
 
     def finish(utterance: int, trellis: Trellis | None) -> Occupancy | None:
         if trellis is None:
-            failures.append(Failure(shard.ids[utterance], why_unaligned(space.graph, queries[utterance])))
+            reason = why_unaligned(space.graph, queries[utterance])
+            too_long = len(queries[utterance].frames) > _USUAL_FRAMES
+            failures.append(Failure(shard.ids[utterance], reason + _CUT_IT * too_long))
             return None
         path = trellis.best_path()
         counted = trellis if beams.lattice_beam else path

@@ -18,6 +18,7 @@ from bridge.training.shards import Shard, make_shards
 from bridge.training.sources import feature_source, is_encoded
 from bridge.training.tagging import LABELLED_TAGS, Tagger
 from bridge.training.trainer import Trainer
+from bridge.training.transcripts import spelled_out
 from lexicons import InputError, Lexicon, Silence, Word
 from lexicons.entries import BREAK, EDGES, NAME
 from lexicons.forms import with_form_priors
@@ -81,7 +82,7 @@ def _train(
     learning = silence.kind in LEARNED and not any(entry.pauses for entry in lexicon)
     meanwhile = msgspec.structs.replace(silence, kind="optional") if learning else silence
     PauseCosts.of(lexicon, meanwhile)  # refuses now what would otherwise fail after the features
-    corpus = corpus.transcribed(lexicon)
+    corpus = spelled_out(corpus, lexicon).transcribed(lexicon)
     rates = [utterance.recording.audio.sampling_rate for utterance in corpus] or [HIGHEST_SAMPLING_RATE]
     rate = settings.sampling_rate or min(max(median_low(rates) // 1000 * 1000, 4000), HIGHEST_SAMPLING_RATE)
     speeds = settings.speeds

@@ -1,6 +1,7 @@
 """Training on synthetic speech."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ import pytest
 import bridge
 from bridge import Settings, StreamSettings
 from bridge.demo.synthesis import speak
+from bridge.training.transcripts import spelled_out
+from lexicons import Lexicon
 
 
 def word_error(model, spoken, lm):
@@ -99,3 +102,10 @@ def test_bad_settings_are_refused_with_the_cure(tmp_path, text, message):
     (tmp_path / "train.toml").write_text(text)
     with pytest.raises(bridge.InputError, match=f"train.toml: .*{message}"):
         bridge.Settings.read(tmp_path / "train.toml")
+
+
+def test_noises_and_numerals_cost_no_utterance(spoken):
+    first, *rest = bridge.read_corpus(spoken / "test")
+    lexicon = Lexicon.read(spoken / "lexicon.txt")
+    corpus = spelled_out(bridge.Corpus([replace(first, text="[clears throat] Call 92, qx"), *rest]), lexicon)
+    assert corpus.utterances == [replace(first, text="Call nine two qx"), *rest]

@@ -8,6 +8,7 @@ from bridge.recipes.librispeech import LibriSpeech, librispeech
 from bridge.runtime.pretrained import PRETRAINED_HINT, has_transformers
 
 ENCODER = "hf:facebook/wav2vec2-base-960h,layer=10"
+ENCODER_STRIDE = 4  # among the training utterances, as encoding them takes most of the time
 
 
 def evaluate(recipe: Recipe, data: LibriSpeech, settings: bridge.Settings, prefix: str = "") -> dict:
@@ -24,7 +25,8 @@ def run(recipe: Recipe) -> dict:
     results = evaluate(recipe, data, recipe.settings)
     headline = {"wer": results["test"]["wer"]}
     if has_transformers():
-        encoded = evaluate(recipe, data, recipe.settings.with_features(ENCODER), "encoder-")
+        sample = data._replace(train=bridge.Corpus(data.train.utterances[::ENCODER_STRIDE]))
+        encoded = evaluate(recipe, sample, recipe.settings.with_features(ENCODER), "encoder-")
         headline["wer_encoder"] = encoded["test"]["wer"]
         results["encoder"] = {"features": ENCODER, **encoded}
     else:

@@ -42,4 +42,4 @@ def diagnose() -> dict[str, str]:
         "ready" if shutil.which("dot") else "unavailable: install Graphviz (graphviz.org/download)"
     )
     facts["demo"] = "ready" if all(map(find_spec, DEMO_MODULES)) else f"unavailable: {DEMO_HINT}"
-    return facts | {"graph cache": str(cache_folder())}
+    return facts | {"cache": str(cache_folder())}

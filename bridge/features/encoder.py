@@ -4,7 +4,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +15,9 @@ from bridge.runtime.cache import ByteCache, digest
 from bridge.runtime.pretrained import fingerprint, load_pretrained, samples_per_frame, windows
 from lexicons import InputError
 from lexicons.arrays import Floats
-from lexicons.memory import release_freed_memory
 
 # Some 36 hours at 768 dimensions and 50 frames a second.
 _CACHE = ByteCache("encodings", most_bytes=10**10)
-# Inputs of ever new lengths fragment the heap, by tens of megabytes each. Releasing it every time is slow.
-_RELEASE_EVERY = 8
 
 
 class Encoder:
@@ -42,7 +38,7 @@ class Encoder:
         self._span = 1 + int(steps @ (np.array(config.conv_kernel) - 1))  # the samples under one frame
         self._width = config.hidden_size
         self._preprocessor = load_pretrained("AutoFeatureExtractor", self._name)
-        self._lock, self._network, self._windows_read = threading.Lock(), None, count(1)
+        self._lock, self._network = threading.Lock(), None
         self.spec = f"hf:{self._name},layer={self.layer}"
         self.fingerprint = fingerprint(self._name)
 
@@ -66,8 +62,6 @@ class Encoder:
             for heard, kept in windows(len(samples), self._hop):
                 inputs = self._preprocessor(samples[heard], sampling_rate=rate, return_tensors="pt")
                 parts.append(network(inputs["input_values"].to(network.device)).last_hidden_state[0, kept])
-                if next(self._windows_read) % _RELEASE_EVERY == 0:
-                    release_freed_memory()
         return bytes(torch.cat(parts).half().cpu().numpy().astype("<f2").tobytes())
 
     def _loaded(self) -> Any:
@@ -76,6 +70,8 @@ class Encoder:
 
         with self._lock:
             if self._network is None:
+                # oneDNN keeps a plan for every length of input, which grows to gigabytes.
+                torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
                 network = load_pretrained("AutoModel", self._name)
                 del network.encoder.layers[self.layer :]
                 network.adapter = None  # it follows the last layer, and changes the frame rate

@@ -53,7 +53,8 @@ class Recipe:
         parser.add_argument("--device", default="cpu")
         parser.add_argument("--jobs", type=int)
         flags = parser.parse_args()
-        logging.basicConfig(format="%(message)s", level=logging.INFO)
+        logging.basicConfig(format="%(message)s")
+        logging.getLogger("bridge").setLevel(logging.INFO)
         try:
             settings = Settings.read(flags.config) if flags.config else Settings()
             recipe = cls(flags.corpus, flags.out, settings, flags.engine, flags.device, flags.jobs)

@@ -90,6 +90,12 @@ def save_archive(
                 np.save(member, array, allow_pickle=False)
 
 
+def halved(array: Records) -> Records:
+    """In half precision, unless that lacks the range."""
+    fits = abs(array).max() < 1e4 and (array.min() <= 0 or array.min() > 1e-4)
+    return array.astype(np.float16) if fits else array
+
+
 def _array(data: bytes) -> Records:
     """`np.load` runs Python's parser on each header, which would double the time to read a lattice."""
     if not (header := _NPY.match(data)):

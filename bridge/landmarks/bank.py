@@ -23,7 +23,7 @@ from bridge.runtime.failures import UtteranceError
 from lexicons import Lexicon
 from lexicons.arrays import Floats, sigmoid
 from lexicons.lexicon_file import LexiconHeader, pack_lexicon, unpack_lexicon
-from lexicons.storage import open_archive, save_archive
+from lexicons.storage import halved, open_archive, save_archive
 from lexicons.text import AnyPath
 
 FORMAT_VERSION = 1
@@ -97,7 +97,8 @@ class Landmarks:
     def detect(self, utterance: Utterance, threshold: float = THRESHOLD) -> list[Landmark]:
         return find_landmarks(sigmoid(self.log_odds(utterance)[:, : len(DETECTORS)]), threshold)
 
-    def save(self, folder: AnyPath) -> None:
+    def save(self, folder: AnyPath, *, compact: bool = False) -> None:
+        """A `compact` file has its weights in half precision."""
         lexicon, arrays = pack_lexicon(self.lexicon)
         kind = next(name for name, own in KINDS.items() if isinstance(self.classifiers, own))
         size = self.classifiers.output.in_features
@@ -105,6 +106,11 @@ class Landmarks:
         arrays |= {"scales": self.scales, "habits": self.habits}
         for prefix, part in (("calibration", self.calibration), ("maxent", self.maxent)):
             arrays |= {f"{prefix}.{name}": array for name, array in part._asdict().items()}
+        arrays["maxent.covariance"] = np.tril(self.maxent.covariance)  # the zeros take no room
+        if compact:
+            arrays |= {
+                name: halved(x) for name, x in arrays.items() if name.endswith((".weight", ".weights"))
+            }
         Path(folder).mkdir(parents=True, exist_ok=True)
         header = _Header(kind, size, self.sampling_rate, CLASSIFIERS, self.states.names, lexicon)
         save_archive(
@@ -129,6 +135,7 @@ class Landmarks:
             classifiers = KINDS[header.kind](header.size)
             for name, tensor in classifiers.state_dict().items():
                 tensor.numpy()[...] = arrays[f"bank.{name}"]
+            weights, biases, means, lower = (arrays[f"maxent.{name}"] for name in Maxent._fields)
             return cls(
                 classifiers.to(where).eval(),
                 header.sampling_rate,
@@ -136,7 +143,7 @@ class Landmarks:
                 Calibration(*(arrays[f"calibration.{name}"] for name in Calibration._fields)),
                 lexicon,
                 States(header.states, lexicon.language),
-                Maxent(*(arrays[f"maxent.{name}"] for name in Maxent._fields)),
+                Maxent(weights.astype(np.float32), biases, means, np.tril(lower) + np.tril(lower, -1).T),
                 arrays["habits"],
             )
 

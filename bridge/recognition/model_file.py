@@ -19,7 +19,7 @@ from bridge.recognition.model import Model
 from lexicons import Silence
 from lexicons.arrays import Records
 from lexicons.lexicon_file import LexiconHeader, pack_lexicon, unpack_lexicon
-from lexicons.storage import open_archive, save_archive
+from lexicons.storage import halved, open_archive, save_archive
 
 FORMAT_VERSION = 1
 
@@ -80,14 +80,8 @@ def write_model(model: Model, path: Path, compact: bool) -> None:
                     f"stream{n}.{name}.{field.name}": getattr(gmm, field.name) for field in fields(gmm)
                 }
     if compact:
-        arrays |= {name: _halved(x) for name, x in arrays.items() if name.endswith((".means", ".variances"))}
+        arrays |= {name: halved(x) for name, x in arrays.items() if name.endswith((".means", ".variances"))}
     save_archive(path, "model", FORMAT_VERSION, header, arrays, compressed=compact)
-
-
-def _halved(array: Records) -> Records:
-    """Unless half precision lacks the range."""
-    fits = abs(array).max() < 1e4 and (array.min() <= 0 or array.min() > 1e-4)
-    return array.astype(np.float16) if fits else array
 
 
 def read_model(path: Path) -> Model:

@@ -1,5 +1,7 @@
 """The built-in English model, from the training speakers of LibriSpeech and AN4. It is left in OUT/en."""
 
+import gzip
+import re
 import shutil
 from dataclasses import replace
 from importlib.util import find_spec
@@ -9,6 +11,7 @@ import bridge
 from bridge.recipes import Recipe, an4, degraded, fetch, librispeech, with_helsinki_labels
 from lexicons import Lexicon, kneser_ney
 from lexicons.lm.texts import read_sentences
+from lexicons.text import read_text
 
 CMUDICT = "https://raw.githubusercontent.com/cmusphinx/cmudict/master/cmudict.dict"
 CONDITIONS = {"noise": 4, "telephone": 4, "gate": 8}  # one utterance in this many is copied under each
@@ -33,7 +36,8 @@ def run(recipe: Recipe) -> dict:
 
     shutil.copytree(recipe.train_labeller("labeller", compact, books, None), en, dirs_exist_ok=True)
     bank = bridge.Landmarks.load(recipe.train_landmarks("landmarks", compact, train, epochs=1.5))
-    replace(bank, lexicon=lexicon.rewritten(())).save(en)
+    bank.classifiers.bfloat16().float()  # with fewer digits, its weights compress better
+    replace(bank, lexicon=lexicon.rewritten(())).save(en, compact=True)
     write_bigram(en / "lm.arpa.gz", books, beside / "text/gutenberg.txt.gz", lexicon)
 
     results = measured(recipe, en, dev, test)
@@ -58,6 +62,9 @@ def write_bigram(path: Path, corpus: bridge.Corpus, novels: Path, lexicon: Lexic
     sentences = [u.text.lower().split() for u in corpus] + (read_sentences(novels) if novels.exists() else [])
     common = kneser_ney(sentences, 1, VOCABULARY).vocabulary
     kneser_ney(sentences, 2, [word for word in common if word in lexicon]).write(path)
+    # Two decimals are plenty, and make the file half the size.
+    rounded = re.sub(r"-?\d+\.\d{6}", lambda number: f"{float(number[0]):.2f}", read_text(path))
+    path.write_bytes(gzip.compress(rounded.encode(), mtime=0))
 
 
 def measured(recipe: Recipe, en: Path, dev: bridge.Corpus, test: bridge.Corpus) -> dict:

@@ -12,6 +12,7 @@ from bridge.corpus.sidecars import TEXTGRID, Sidecars, by_stem, read_sidecars, t
 from bridge.corpus.textgrids import read_passages
 from bridge.corpus.tiers import Passage
 from bridge.corpus.utterance import Corpus, CorpusBuilder, Recording, Utterance, identifier
+from bridge.corpus.utterance_table import UTTERANCES_FILE, with_utterance_table
 from bridge.runtime.failures import UtteranceError
 from lexicons import InputError
 from lexicons.text import listed
@@ -25,10 +26,11 @@ def read_folder(root: Path) -> Corpus:
     """`root` may also be one audio file."""
     if root.is_file():
         namesakes = (path for path in root.parent.iterdir() if path.stem == root.stem)
-        return read_files(
-            root.parent, [root, *(p for p in namesakes if p.suffix.lower() not in AUDIO_SUFFIXES)]
-        )
-    return read_files(root, visible_files(root))
+        folder, files = root.parent, [root, *(p for p in namesakes if p.suffix.lower() not in AUDIO_SUFFIXES)]
+    else:
+        folder, files = root, visible_files(root)
+    corpus, table = read_files(folder, files), folder / UTTERANCES_FILE
+    return with_utterance_table(corpus, table, is_whole=folder == root) if table.is_file() else corpus
 
 
 def read_files(root: Path, files: Sequence[Path]) -> Corpus:

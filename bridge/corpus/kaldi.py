@@ -1,6 +1,7 @@
 """Kaldi data directories. Lhotse's importer is not used: it runs every piped command that it finds."""
 
 import math
+import re
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,8 @@ from lexicons import InputError
 from lexicons.text import numbered_lines
 
 Table = dict[str, tuple[int, str]]  # key -> line number, value
+# Kaldi's own bookkeeping, and the copies that people and editors leave.
+_NOT_LABELS = re.compile(r"utt2(spk|dur|num_frames|num_samples|uniq)|spk2utt|.*[.~].*")
 
 
 def keyed(path: Path, rows: Iterable[tuple[int, str, str]]) -> Table:
@@ -53,6 +56,7 @@ def read_kaldi(folder: Path, allow_commands: bool) -> Corpus:
         path = Path(sources[name])
         return Recording(name, open_audio(path.absolute() if path.exists() else folder / path))
 
+    of_speakers, of_utterances = _read_labels(folder, "spk2"), _read_labels(folder, "utt2")
     corpus, no_text = CorpusBuilder(), f"it has no line in {folder / 'text'}"
     for id, (name, start, end) in segments.items():
         try:
@@ -61,10 +65,23 @@ def read_kaldi(folder: Path, allow_commands: bool) -> Corpus:
             corpus.fail(id, error, texts.get(id))
             continue
         duration = (opened.audio.duration if end == -1 else end) - start
-        corpus.add(Utterance(id, speakers.get(id) or id, opened, start, duration, texts.get(id), no_text))
+        speaker = speakers.get(id) or id
+        labels = of_speakers.get(speaker, {}) | of_utterances.get(id, {})
+        corpus.add(Utterance(id, speaker, opened, start, duration, texts.get(id), no_text, labels=labels))
     for id in texts.keys() - segments.keys():
         corpus.fail(id, f"it has a transcript in {folder} but no audio", texts[id])
     return corpus.build()
+
+
+def _read_labels(folder: Path, prefix: str) -> dict[str, dict[str, str]]:
+    """By speaker or utterance, from files such as `spk2gender`."""
+    labels: dict[str, dict[str, str]] = {}
+    for path in sorted(folder.glob(f"{prefix}?*")):
+        if path.is_file() and not _NOT_LABELS.fullmatch(path.name):
+            for key, value in read_values(path).items():
+                if value:
+                    labels.setdefault(key, {})[path.name.removeprefix(prefix)] = value
+    return labels
 
 
 def _read_segments(path: Path) -> dict[str, tuple[str, float, float]]:

@@ -3,6 +3,7 @@
 import io
 from collections import defaultdict
 from collections.abc import Iterable
+from numbers import Real
 from operator import attrgetter
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -11,6 +12,7 @@ from bridge.corpus.utterance import Origin, Utterance, identifier
 from bridge.runtime.cache import digest
 
 _LONGEST_NAME = 200  # bytes; file systems allow 255, suffix included
+_LABEL_FIELDS = ("gender", "language")  # of a Lhotse supervision; other labels are `custom`
 
 
 class Interval(NamedTuple):
@@ -63,7 +65,22 @@ def supervision(utterance: Utterance) -> dict[str, Any]:
         "channel": utterance.channel,
         "text": utterance.text,
         "speaker": utterance.speaker,
+        **label_fields(utterance),
     }
+
+
+def label_fields(utterance: Utterance) -> dict[str, Any]:
+    """The fields of a supervision that hold its labels."""
+    custom = dict(utterance.labels)
+    own = {name: custom.pop(name) for name in _LABEL_FIELDS if name in custom}
+    return own | ({"custom": custom} if custom else {})
+
+
+def labels_of(segment: Any) -> dict[str, str]:
+    """Those of a supervision. Custom fields that hold arrays or other structures are not labels."""
+    own = {name: value for name in _LABEL_FIELDS if (value := getattr(segment, name))}
+    fields = ((segment.custom or {}) | own).items()
+    return {name: str(value) for name, value in fields if isinstance(value, str | Real) and value != ""}
 
 
 def alignment_items(intervals: Iterable[Interval]) -> list[tuple[str, float, float, float | None]]:

@@ -17,7 +17,7 @@ from lhotse.serialization import deserialize_item
 from lhotse.supervision import AlignmentItem
 
 from bridge.corpus.audio import COMMANDS_REFUSED, Audio, AudioFile, Samples
-from bridge.corpus.labels import alignment_items
+from bridge.corpus.labels import alignment_items, label_fields, labels_of
 from bridge.corpus.supervisions import aligned_words, alignment_tiers
 from bridge.corpus.utterance import Corpus, CorpusBuilder, Recording, Utterance, identifier
 from bridge.runtime.failures import UtteranceError
@@ -90,7 +90,14 @@ def from_manifests(items: Iterable[Any], refused: Iterable[Any] = ()) -> Corpus:
             recording = Recording(identifier(manifest.id), LhotseAudio(manifest, channels))
             speaker = identifier(str(segment.speaker or manifest.id))
             utterance = Utterance(
-                name, speaker, recording, start, segment.duration, segment.text, channel=channels[0]
+                name,
+                speaker,
+                recording,
+                start,
+                segment.duration,
+                segment.text,
+                channel=channels[0],
+                labels=labels_of(segment),
             )
             try:
                 corpus.add(_labelled(utterance, segment.alignment, is_mixed=isinstance(manifest, Cut)))
@@ -122,6 +129,7 @@ def to_cuts(corpus: Corpus) -> Any:
             utterance.text,
             speaker=utterance.speaker,
             alignment=alignment or None,
+            **label_fields(utterance),
         )
         kind = lhotse.MonoCut if len(channels) == 1 else lhotse.MultiCut
         cuts.append(

@@ -1,8 +1,8 @@
 """The unit of work, and the list of them that every form of corpus becomes."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import groupby, repeat, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -53,6 +53,7 @@ class Utterance:
     channel: int = 0
     prosody: tuple[WordProsody, ...] | None = None  # one for each token of the text
     word_times: tuple[Span, ...] | None = None  # likewise, where a label file gave them
+    labels: Mapping[str, str] = field(default_factory=dict, hash=False)  # of the whole, such as `gender`
 
     @classmethod
     def from_file(cls, path: AnyPath, text: str | None = None, speaker: str | None = None) -> "Utterance":

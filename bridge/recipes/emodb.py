@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -25,6 +26,16 @@ _SENTENCES = {
     "b09": "Ich will das eben wegbringen und dann mit Karl was trinken gehen.",
     "b10": "Die wird auf dem Platz sein, wo wir sie immer hinlegen.",
 }
+_EMOTIONS = {
+    "W": "anger",
+    "L": "boredom",
+    "E": "disgust",
+    "A": "fear",
+    "F": "happiness",
+    "T": "sadness",
+    "N": "neutral",
+}
+_WOMEN = ("08", "09", "13", "14", "16")
 _PAUSES = (".", "(")
 # A time, perhaps xlabel's colour, and a label. Lines that only change a diacritic have none.
 _ROW = re.compile(r"^ *(\d+\.\d+)(?:\t| +-?\d+ )([^\s+-]\S*)", re.MULTILINE)
@@ -39,7 +50,7 @@ class EmoDb(NamedTuple):
 
 def emodb(root: Path) -> EmoDb:
     sounds = sorted(path for path in root.glob("*/*") if path.suffix in (".flac", ".wav"))
-    corpus = Corpus(Utterance.from_file(x, _SENTENCES[x.stem[2:5]], x.stem[:2]) for x in sounds)
+    corpus = Corpus(map(_utterance, sounds))
     syllables, phones = (
         {x.name[:7]: _segments(x) for x in root.glob(f"{kind}/*")} for kind in ("silb", "lablaut")
     )
@@ -48,6 +59,13 @@ def emodb(root: Path) -> EmoDb:
         {u.id: list(_words(u.text or "", syllables.get(u.id, []))) for u in corpus},
         {u.id: in_german(_joined(phones.get(u.id, []))) for u in corpus},
     )
+
+
+def _utterance(path: Path) -> Utterance:
+    """A name such as 03a01Wa gives the speaker, the sentence, the emotion's German initial and the take."""
+    speaker, sentence, emotion = path.stem[:2], path.stem[2:5], path.stem[5]
+    labels = {"emotion": _EMOTIONS[emotion], "gender": "female" if speaker in _WOMEN else "male"}
+    return replace(Utterance.from_file(path, _SENTENCES[sentence], speaker), labels=labels)
 
 
 def in_german(phones: list[Interval]) -> list[Interval]:

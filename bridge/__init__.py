@@ -7,6 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bridge.adaptation.adapt import adapt as adapt
+    from bridge.adaptation.adapt import adapt_into as adapt_into
+    from bridge.adaptation.methods import AdaptationSettings as AdaptationSettings
     from bridge.corpus.check import check as check
     from bridge.corpus.labels import Interval as Interval
     from bridge.corpus.pronunciations import read_prn as read_prn
@@ -75,6 +78,9 @@ if TYPE_CHECKING:
     from lexicons import InputError as InputError
 
 _HOMES = {
+    "adapt": "bridge.adaptation.adapt",
+    "adapt_into": "bridge.adaptation.adapt",
+    "AdaptationSettings": "bridge.adaptation.methods",
     "check": "bridge.corpus.check",
     "read_corpus": "bridge.corpus.reading",
     "Corpus": "bridge.corpus.utterance",

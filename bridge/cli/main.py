@@ -12,6 +12,7 @@ import click
 
 import bridge
 from bridge.cli import (
+    adaptation_commands,
     disfluency_commands,
     label_commands,
     prosody_commands,
@@ -47,6 +48,7 @@ def cli() -> None:
 
 for command in (text_commands.lang, text_commands.lm, text_commands.show):
     cli.add_command(command)
+cli.add_command(adaptation_commands.adapt)
 cli.add_command(rescoring_commands.rescore)
 cli.add_command(rescoring_commands.landmarks)
 cli.add_command(prosody_commands.prosody)

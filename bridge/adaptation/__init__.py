@@ -1,0 +1,1 @@
+"""Moving a trained model toward a speaker or a style."""

@@ -1,0 +1,106 @@
+"""From a model and a corpus to an adapted model."""
+
+import logging
+import shutil
+from dataclasses import replace
+from typing import Any
+
+from bridge.adaptation.gathering import gather
+from bridge.adaptation.methods import METHODS, AdaptationSettings, estimate
+from bridge.corpus.reading import CorpusLike, read_corpus
+from bridge.corpus.utterance import Corpus, Utterance
+from bridge.features.frames import FRAMES_PER_SECOND
+from bridge.recognition.model import Model, ModelLike, as_model
+from bridge.recognition.model_lexicon import LM_FILE
+from bridge.recognition.recognizer import Recognizer
+from bridge.runtime.builtin import companion
+from bridge.runtime.failures import Failure, Outcome, write_failures
+from lexicons import InputError
+from lexicons.lm.grammar import LanguageModelLike
+from lexicons.storage import output_folder
+from lexicons.text import AnyPath, listed
+
+logger = logging.getLogger(__name__)
+
+_COMPANIONS = (LM_FILE, "prosody.npz", "landmarks.npz")
+_ALIGNING_ONLY = ("guess", "strict")
+
+
+def adapt(model: ModelLike, corpus: CorpusLike, method: str = "combined", **options: Any) -> Model:
+    """One model for the whole corpus, be that a speaker, a style or a channel.
+
+    `method` is `map`, `map-vfs`, `mllr`, `transitions`, or `combined` for MLLR and then MAP-VFS. Utterances
+    without a transcript, or all if `unsupervised`, are recognised with `lm` or the model's own. The other
+    options are `settings` and `Aligner`'s. Utterances that cannot be used are logged and left out.
+    """
+    adapted, outcome = _adapt(model, corpus, method, **options)
+    if outcome.failures:
+        reasons = listed([str(failure.error()) for failure in outcome.failures], most=3)
+        logger.warning("Left out %d utterances: %s", len(outcome.failures), reasons)
+    return adapted
+
+
+def adapt_into(
+    model: ModelLike,
+    corpus: CorpusLike,
+    out: AnyPath,
+    method: str = "combined",
+    *,
+    overwrite: bool = False,
+    **options: Any,
+) -> Outcome:
+    """As `adapt`, saving the model, `failures.tsv`, and the labellers and language model that it had."""
+    with output_folder(out, overwrite) as folder:
+        adapted, outcome = _adapt(model, corpus, method, **options)
+        adapted.save(folder)
+        for name in _COMPANIONS:
+            if path := companion(model, name):
+                shutil.copyfile(path, folder / name)
+        write_failures(folder, outcome.failures)
+    return outcome
+
+
+def _adapt(
+    source: ModelLike,
+    corpus: CorpusLike,
+    method: str,
+    *,
+    lm: LanguageModelLike | None = None,
+    unsupervised: bool = False,
+    settings: AdaptationSettings = AdaptationSettings(),
+    **options: Any,
+) -> tuple[Model, Outcome]:
+    if method not in METHODS:
+        raise InputError(f"there is no method {method!r}; choose from {', '.join(METHODS)}")
+    if not isinstance(model := as_model(source), Model):
+        raise InputError("only a GMM-HMM can be adapted, and this model is a network")
+    corpus, lm = read_corpus(corpus), companion(source, LM_FILE) if lm is None else lm
+    unknown = Corpus(u for u in corpus if unsupervised or u.text is None)
+    if lm is None and len(unknown) == len(corpus) > 0:
+        raise InputError("without transcripts this model needs a language model; give one with --lm")
+    adapted = model
+    for _ in range(settings.iterations):
+        statistics, outcome = gather(adapted, _transcribed(adapted, corpus, unknown, lm, options), **options)
+        if (seconds := statistics.speech / FRAMES_PER_SECOND) < settings.least_speech or not seconds:
+            logger.warning("%.1f s of usable speech is too little, so the model stays as it is", seconds)
+            return model, outcome
+        adapted = replace(model, acoustic=estimate(model.acoustic, statistics, METHODS[method], settings))
+    logger.info("Adapted to %.1f s of speech", seconds)
+    return adapted, outcome
+
+
+def _transcribed(
+    model: Model, corpus: Corpus, unknown: Corpus, lm: LanguageModelLike | None, options: dict[str, Any]
+) -> Corpus:
+    """With what is recognised as the text of the `unknown` utterances."""
+    ids = {utterance.id for utterance in unknown}
+    results: list[Utterance | Failure] = [utterance for utterance in corpus if utterance.id not in ids]
+    if lm is None:
+        results += [Failure(u.id, f"{u.why_no_text}; give --lm to recognise it") for u in unknown]
+    elif unknown:
+        recognizer = Recognizer(model, lm, **{k: v for k, v in options.items() if k not in _ALIGNING_ONLY})
+        results += recognizer.map(
+            unknown, lambda u, found: replace(u, text=found.best().text, prosody=None, word_times=None)
+        )
+    failures = [result for result in results if isinstance(result, Failure)]
+    return Corpus((r for r in results if isinstance(r, Utterance)), corpus.failures + failures)

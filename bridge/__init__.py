@@ -10,6 +10,11 @@ if TYPE_CHECKING:
     from bridge.adaptation.adapt import adapt as adapt
     from bridge.adaptation.adapt import adapt_into as adapt_into
     from bridge.adaptation.methods import AdaptationSettings as AdaptationSettings
+    from bridge.analysis.census import analyze_splits as analyze_splits
+    from bridge.analysis.prompts import make_prompts as make_prompts
+    from bridge.analysis.repeats import analyze_repeats as analyze_repeats
+    from bridge.analysis.styles import analyze_styles as analyze_styles
+    from bridge.analysis.styles import compare_styles as compare_styles
     from bridge.corpus.check import check as check
     from bridge.corpus.labels import Interval as Interval
     from bridge.corpus.pronunciations import read_prn as read_prn
@@ -43,6 +48,8 @@ if TYPE_CHECKING:
     from bridge.lattice.lattice import Lattice as Lattice
     from bridge.lattice.voting import rover as rover
     from bridge.neural.model import NeuralModel as NeuralModel
+    from bridge.plots.analysis import plot_analysis as plot_analysis
+    from bridge.plots.analysis import write_analysis as write_analysis
     from bridge.plots.prosody import plot_prosody as plot_prosody
     from bridge.plots.show import show as show
     from bridge.prosody.analyzer import ProsodyAnalyzer as ProsodyAnalyzer
@@ -146,6 +153,13 @@ _HOMES = {
     "Labeller": "bridge.prosody.labeller",
     "train_labeller": "bridge.prosody.fitting",
     "plot_prosody": "bridge.plots.prosody",
+    "analyze_splits": "bridge.analysis.census",
+    "make_prompts": "bridge.analysis.prompts",
+    "analyze_repeats": "bridge.analysis.repeats",
+    "analyze_styles": "bridge.analysis.styles",
+    "compare_styles": "bridge.analysis.styles",
+    "plot_analysis": "bridge.plots.analysis",
+    "write_analysis": "bridge.plots.analysis",
     "InputError": "lexicons",
 }
 

@@ -13,6 +13,7 @@ import click
 import bridge
 from bridge.cli import (
     adaptation_commands,
+    analysis_commands,
     disfluency_commands,
     label_commands,
     prosody_commands,
@@ -55,6 +56,8 @@ cli.add_command(prosody_commands.prosody)
 cli.add_command(label_commands.convert_labels)
 cli.add_command(label_commands.score_prosody)
 cli.add_command(disfluency_commands.disfluency)
+cli.add_command(analysis_commands.analyze)
+cli.add_command(analysis_commands.prompts)
 
 
 @cli.command()

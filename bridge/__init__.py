@@ -62,6 +62,8 @@ if TYPE_CHECKING:
     from bridge.recognition.alignment import Alignment as Alignment
     from bridge.recognition.model import Model as Model
     from bridge.recognition.model_lexicon import lexicon_of as lexicon_of
+    from bridge.recognition.modes import mode_of as mode_of
+    from bridge.recognition.modes import with_mode as with_mode
     from bridge.recognition.recognizer import Recognizer as Recognizer
     from bridge.recognition.results import align as align
     from bridge.recognition.results import decode as decode
@@ -100,6 +102,8 @@ _HOMES = {
     "Alignment": "bridge.recognition.alignment",
     "Model": "bridge.recognition.model",
     "lexicon_of": "bridge.recognition.model_lexicon",
+    "mode_of": "bridge.recognition.modes",
+    "with_mode": "bridge.recognition.modes",
     "show": "bridge.plots.show",
     "Recognizer": "bridge.recognition.recognizer",
     "align": "bridge.recognition.results",

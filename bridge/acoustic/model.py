@@ -32,6 +32,7 @@ class AcousticModel:
     streams: tuple[Stream, ...]
     transitions: Floats  # log probabilities, of shape [duration leaves, most moves]
     durations: Durations | None = None
+    vtln: bool = False  # whether each speaker's features are to be warped
 
     @property
     def is_adaptive(self) -> bool:

@@ -41,15 +41,25 @@ def gaussian_posteriors(
     densities: Densities, stream: int, features: Floats, occupancy: Occupancy
 ) -> GaussianPosteriors:
     """Split each row of the occupancy among its leaf's Gaussians. `features` are this stream's alone."""
+    return _shared(densities, stream, features, occupancy)[0]
+
+
+def log_likelihood(densities: Densities, stream: int, features: Floats, occupancy: Occupancy) -> float:
+    """Of a stream's frames under the leaves that account for them."""
+    return _shared(densities, stream, features, occupancy)[1]
+
+
+def _shared(
+    densities: Densities, stream: int, features: Floats, occupancy: Occupancy
+) -> tuple[GaussianPosteriors, float]:
     block, shares = densities.scratch()
     leaves = occupancy.leaves[:, stream].astype(np.int64)
     sizes = np.diff(densities.bounds[densities.first_leaf[stream] : densities.first_leaf[stream + 1] + 1])
     rows, starts = _group_rows(leaves, len(sizes))
     posteriors = np.empty(np.diff(starts) @ sizes + 1, POSTERIOR)  # most is never touched, so never mapped
     frames, weights = occupancy.frames[rows].astype(np.int64), occupancy.weights[rows].astype(np.float32)
-    return posteriors[
-        : _share(densities, stream, features, frames, weights, starts, block, shares, posteriors)
-    ]
+    count, score = _share(densities, stream, features, frames, weights, starts, block, shares, posteriors)
+    return posteriors[:count], score
 
 
 @kernel
@@ -78,18 +88,21 @@ def _share(
     block: Floats,
     shares: Floats,
     posteriors: GaussianPosteriors,
-) -> int:
+) -> tuple[int, float]:
     bounds, own_rows = (
         densities.bounds[densities.first_leaf[stream] :],
         block[densities.first_dimension[stream] :],
     )
-    count = 0
+    count, score = 0, 0.0
     for leaf in range(len(starts) - 1):
         for first in range(starts[leaf], starts[leaf + 1], lanes.WIDTH):
             width = min(lanes.WIDTH, starts[leaf + 1] - first)
             for lane in range(width):
                 put_frame(own_rows, lane, features[unsigned(frames[first + lane])])
-            _, total = score_leaf(densities, stream, leaf, block, shares)
+            scores, total = score_leaf(densities, stream, leaf, block, shares)
+            lanes.store(block, 0, scores)  # the frames have been used
+            for lane in range(width):
+                score += block[0, lane] * weights[unsigned(first + lane)]
             for gaussian in range(bounds[leaf + 1] - bounds[leaf]):
                 lanes.store(shares, gaussian, lanes.load(shares, gaussian) / total)
                 for lane in range(width):
@@ -101,7 +114,7 @@ def _share(
                     )
                     posterior["weight"] = shares[gaussian, lane] * weights[row]
                     count += shares[gaussian, lane] > SMALLEST_POSTERIOR
-    return count
+    return count, score
 
 
 def gaussian_statistics(features: Floats, posteriors: GaussianPosteriors, gaussians: int) -> Floats:

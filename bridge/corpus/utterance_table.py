@@ -1,7 +1,7 @@
 """`utterances.tsv`: the labels of a folder's utterances, such as gender or speaking style."""
 
-import csv
 import logging
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,18 +13,22 @@ logger = logging.getLogger(__name__)
 
 UTTERANCES_FILE = "utterances.tsv"
 _ID_COLUMNS = ("id", "utterance")
+_QUOTED = re.compile(r'"([^"]|"")*"')
 
 
 def with_utterance_table(corpus: Corpus, path: Path, *, is_whole: bool = True) -> Corpus:
     """A row names an utterance, or a recording for all of its own. Unless the corpus `is_whole`, the
-    table is expected to have rows for others."""
+    table is expected to have rows for others. The columns `speaker` and `text` are not labels, but those."""
     rows = _read_rows(path)
     known = {name for u in corpus for name in (u.id, u.recording.id)} | {f.utterance for f in corpus.failures}
     if is_whole and (strangers := sorted(rows.keys() - known)):
         logger.warning("%s has rows for no utterance: %s", path, listed(strangers))
 
     def labelled(utterance: Utterance) -> Utterance:
-        return replace(utterance, labels=rows.get(utterance.recording.id, {}) | rows.get(utterance.id, {}))
+        labels = rows.get(utterance.recording.id, {}) | rows.get(utterance.id, {})
+        speaker, text = identifier(labels.pop("speaker", utterance.speaker)), labels.pop("text", None)
+        text = text if utterance.text is None else utterance.text
+        return replace(utterance, speaker=speaker, text=text, labels=labels)
 
     return Corpus(map(labelled, corpus), corpus.failures, corpus.transcripts)
 
@@ -48,4 +52,6 @@ def _read_rows(path: Path) -> dict[str, dict[str, str]]:
 
 
 def _cells(line: str) -> list[str]:
-    return [cell.strip() for cell in next(csv.reader([line], delimiter="\t"))]
+    """Tables are mostly written without quoting, so a text's own opening quote must not swallow the row."""
+    cells = (cell.strip() for cell in line.split("\t"))
+    return [cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell for cell in cells]

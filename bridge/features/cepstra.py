@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bridge.features.filterbank import BANDS, band_edges, hertz, mel_energies
+from bridge.features.filterbank import BANDS, Warp, band_edges, hertz, mel_energies
 from lexicons.arrays import Floats
 
 CEPSTRA = 13
@@ -14,22 +14,24 @@ _DCT = np.cos(np.pi / BANDS * np.outer(np.arange(BANDS) + 0.5, _ORDERS)) * np.sq
 _LIFTERED_DCT = (_DCT * _LIFTER).astype(np.float32)
 
 
-def mfcc(samples: Floats, sampling_rate: int) -> Floats:
-    return np.log(mel_energies(samples, sampling_rate)) @ _LIFTERED_DCT
+def mfcc(samples: Floats, sampling_rate: int, warp: Warp = 1.0) -> Floats:
+    energies = mel_energies(samples, sampling_rate, warp=warp)
+    return (np.log(energies).reshape(-1, BANDS) @ _LIFTERED_DCT).reshape(*energies.shape[:-1], CEPSTRA)
 
 
-def plp(samples: Floats, sampling_rate: int) -> Floats:
+def plp(samples: Floats, sampling_rate: int, warp: Warp = 1.0) -> Floats:
     """Perceptual linear prediction: the cepstrum of an all-pole fit to the loudness spectrum."""
     square = hertz(band_edges(sampling_rate)[1:-1]) ** 2
     equal_loudness = (square / (square + 1.6e5)) ** 2 * (square + 1.44e6) / (square + 9.61e6)
-    loudness = np.cbrt(mel_energies(samples, sampling_rate) * equal_loudness)
+    energies = mel_energies(samples, sampling_rate, warp=warp)
+    loudness = np.cbrt(energies.reshape(-1, BANDS) * equal_loudness)
     spectrum = np.pad(loudness, ((0, 0), (1, 1)), mode="edge")
     predictor, error = levinson(np.fft.irfft(spectrum).T[:CEPSTRA])
     cepstra = np.empty_like(predictor)
     cepstra[0] = np.log(error)
     for n in range(1, CEPSTRA):
         cepstra[n] = -predictor[n] - _ORDERS[1:n] @ (cepstra[1:n] * predictor[n - 1 : 0 : -1]) / n
-    return (cepstra.T * _LIFTER).astype(np.float32)
+    return (cepstra.T * _LIFTER).astype(np.float32).reshape(*energies.shape[:-1], CEPSTRA)
 
 
 def levinson(autocorrelation: Floats) -> tuple[Floats, Floats]:

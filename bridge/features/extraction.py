@@ -1,15 +1,17 @@
 """From speakers' audio to normalised features."""
 
+import inspect
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from bridge.corpus.utterance import Utterance
 from bridge.features.encoder import Encoder
+from bridge.features.filterbank import Warp
 from bridge.features.frames import FrontEnd, frame_count
 from bridge.features.projection import Projection
 from bridge.runtime.executors import Workers
@@ -28,6 +30,7 @@ class FeatureSource(NamedTuple):
     normalization: Normalization = "mean"  # per speaker; "variance" includes the mean
     basis: Floats | None = None  # rows onto which the front end's frames are projected at once
     fingerprint: str | None = None  # of the encoder that the basis was found for
+    warp: float = 1.0  # of frequencies, for VTLN
 
 
 @cache
@@ -39,6 +42,11 @@ def open_front_end(spec: str) -> FrontEnd:
         raise InputError(f"{spec}: {name} takes no argument")
     front_end: FrontEnd = open_plugin("front_ends", spec) if isinstance(plugin, type) else plugin
     return front_end
+
+
+@cache
+def can_warp(spec: str) -> bool:
+    return "warp" in inspect.signature(open_front_end(spec)).parameters
 
 
 @cache
@@ -84,7 +92,7 @@ def extract(
                 raise UtteranceError("its audio is shorter than one frame")
             with np.errstate(all="ignore"):
                 streams = [
-                    _reduced(np.asarray(front_end(samples, sampling_rate), np.float32), source)
+                    _computed(front_end, samples, sampling_rate, source, source.warp)
                     for front_end, source in zip(front_ends, sources, strict=True)
                 ]
             if not all(np.isfinite(features).all() for features in streams):
@@ -108,10 +116,20 @@ def extract(
     return speeches, failures
 
 
-def _reduced(frames: Floats, source: FeatureSource) -> Floats:
+def features_under(
+    warps: Floats, audio: Sequence[Floats], source: FeatureSource, sampling_rate: int
+) -> Iterator[Floats]:
+    """For each warp, the normalised features of one speaker's samples, end to end."""
+    front_end, every = open_front_end(source.front_end), tuple(warps.tolist())
+    parts = [_computed(front_end, samples, sampling_rate, source, every) for samples in audio]
+    return (_normalized([part[:, n] for part in parts], source.normalization) for n in range(len(every)))
+
+
+def _computed(front_end: Any, samples: Floats, rate: int, source: FeatureSource, warp: Warp) -> Floats:
+    frames = np.asarray(front_end(samples, rate, **({} if warp == 1 else {"warp": warp})), np.float32)
     if source.basis is None:
         return frames
-    if (found := frames.shape[1]) != (wanted := source.basis.shape[1]):
+    if (found := frames.shape[-1]) != (wanted := source.basis.shape[1]):
         raise InputError(f"{source.front_end} gives {found} dimensions, but gave {wanted} in training")
     return frames @ source.basis.T
 

@@ -1,7 +1,7 @@
 """Mel filterbank energies, by Kaldi's conventions with `--snip-edges=false`."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import scipy.fft
@@ -16,7 +16,11 @@ WINDOW_SECONDS = 0.025
 PREEMPHASIS = 0.97
 LOWEST_HZ = 20.0
 FULL_SCALE = 32768
+WARP_RANGE = (0.5, 2.0)
+_WARP_KNEE = 0.85  # of the highest frequency, above which a warp fades so that the band keeps its end
 _FRAMES_AT_ONCE = 256  # so that the spectra stay in the processor's cache
+
+Warp = float | tuple[float, ...]
 
 
 def band_edges(sampling_rate: int, bands: int = BANDS) -> Floats:
@@ -39,13 +43,18 @@ def mel_energies(
     seconds: float = WINDOW_SECONDS,
     rate: int = FRAMES_PER_SECOND,
     bands: int = BANDS,
+    warp: Warp = 1.0,
 ) -> Floats:
-    """Under a window of that length, at about that `rate` of frames."""
-    energies, first = np.empty((frame_count(len(samples), sampling_rate, rate), bands), np.float32), 0
+    """Under a window of that length, at about that `rate` of frames.
+
+    A warp divides frequencies. Several share the spectra, and give [frames, warps, bands].
+    """
+    count, first = frame_count(len(samples), sampling_rate, rate), 0
+    energies = np.empty((count, np.size(warp) * bands), np.float32)
     for parts in _squared_parts(samples, sampling_rate, seconds, rate):
-        filters = mel_filters(sampling_rate, parts.shape[1] // 2, 2, bands)
+        filters = mel_filters(sampling_rate, parts.shape[1] // 2, 2, bands, warp)
         np.matmul(parts, filters, out=energies[first : (first := first + len(parts))])
-    return np.maximum(energies, np.finfo(np.float32).eps, out=energies)
+    return np.maximum(energies, np.finfo(np.float32).eps, out=energies).reshape(count, *np.shape(warp), bands)
 
 
 def power_spectra(samples: Floats, sampling_rate: int, seconds: float) -> Iterator[Floats]:
@@ -74,11 +83,20 @@ def _povey(length: int) -> Floats:
     return (np.hanning(length) ** 0.85).astype(np.float32)
 
 
-@cache
-def mel_filters(sampling_rate: int, bins: int, rows_per_bin: int = 1, bands: int = BANDS) -> Floats:
-    mels, edges = _mel(np.linspace(0, sampling_rate / 2, bins)), band_edges(sampling_rate, bands)
-    filters = np.maximum(0, 1 - abs(mels[:, None] - edges[1:-1]) / (edges[1] - edges[0]))
-    return filters.repeat(rows_per_bin, axis=0).astype(np.float32)
+@lru_cache(maxsize=256)
+def mel_filters(
+    sampling_rate: int, bins: int, rows_per_bin: int = 1, bands: int = BANDS, warp: Warp = 1.0
+) -> Floats:
+    """Those of several warps lie side by side."""
+    hz = np.stack([_warped(np.linspace(0, sampling_rate / 2, bins), own) for own in np.atleast_1d(warp)], 1)
+    edges = band_edges(sampling_rate, bands)
+    filters = np.maximum(0, 1 - abs(_mel(hz)[..., None] - edges[1:-1]) / (edges[1] - edges[0]))
+    return filters.reshape(bins, -1).repeat(rows_per_bin, axis=0).astype(np.float32)
+
+
+def _warped(hz: Floats, warp: float) -> Floats:
+    knee = _WARP_KNEE * hz[-1] * min(warp, 1)
+    return hz if warp == 1 else np.interp(hz, [0, knee, hz[-1]], [0, knee / warp, hz[-1]])
 
 
 @hot_kernel

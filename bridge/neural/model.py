@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ from bridge.neural.emissions import Emissions, EmissionsLike, StoredEmissions, a
 from bridge.neural.tokens import Tokens
 from bridge.neural.topologies import Units, ctc_units, phone_units
 from bridge.recognition.model import Model, SpeechModel
+from bridge.recognition.modes import Placer, search_places
 from bridge.recognition.passes import BATCH_SECONDS, Finish, Runner
 from bridge.runtime.executors import workers
 from bridge.runtime.failures import Failure, UtteranceError
@@ -25,6 +27,7 @@ from bridge.search.trellis import Trellis
 from lexicons import InputError, Lexicon, Silence
 from lexicons.arrays import Floats
 from lexicons.lexicon import LexiconLike, as_lexicon
+from lexicons.modes import Modes
 from lexicons.text import AnyPath
 
 R = TypeVar("R")
@@ -139,7 +142,7 @@ class NeuralModel(SpeechModel):
             torch_device(device)
         # The native engine can search on the CPU what the network has scored elsewhere.
         searcher = open_engine(engine, "cpu" if engine == "native" else device)
-        return _OnePass(self, searcher, device, final, partial)
+        return _OnePass(self, searcher, device, final, partial, Placer(Modes.of(self.lexicon)))
 
     def scores(self, utterance: Utterance, device: str = "cpu") -> Floats:
         """What the search is given: a log score for each frame and output."""
@@ -154,6 +157,7 @@ class _OnePass:
     device: str
     beams: Beams
     partial: bool
+    placer: Placer
 
     def run(
         self,
@@ -182,16 +186,16 @@ class _OnePass:
         finish: Finish[R],
         jobs: int | None,
     ) -> list[R | Failure]:
-        space = space_for([utterance for utterance, _ in heard])
-        queries = [Query(scores, n % len(space.graph.starts)) for n, (_, scores) in enumerate(heard)]
+        places = self.placer([utterance for utterance, _ in heard], space_for)
 
-        def result(number: int, trellis: Trellis | None) -> R | Failure:
-            return finish(heard[number][0], queries[number], space, trellis)
+        def result(number: int, query: Query, space: SearchSpace, trellis: Trellis | None) -> R | Failure:
+            return finish(heard[number][0], query, space, trellis)
 
         with workers(jobs) as pool:
-            return search_all(
-                self.engine, space, None, queries, self.beams, result, pool, partial=self.partial
+            search = partial(
+                search_all, self.engine, densities=None, beams=self.beams, pool=pool, partial=self.partial
             )
+            return search_places(places, [scores for _, scores in heard], search, result)
 
 
 def stored(folder: str, frames_per_second: float, blank: int = 0, delimiter: str = "") -> Any:

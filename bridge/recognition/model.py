@@ -18,6 +18,7 @@ from bridge.search.space import Beams, SearchSpace
 from lexicons import Lexicon, Silence
 from lexicons.forms import with_statistics_of
 from lexicons.lexicon import LexiconLike, as_lexicon
+from lexicons.modes import Modes
 from lexicons.pauses import LEARNED, SilenceLike
 from lexicons.plugins import open_plugin, plugin_names
 from lexicons.text import AnyPath
@@ -99,7 +100,8 @@ class Model(SpeechModel):
     def passes(
         self, engine: str, device: str, adaptation: Sequence[Beams], final: Beams, partial: bool
     ) -> Runner:
-        return Passes(self.acoustic, open_engine(engine, device), adaptation, final, partial)
+        modes = Modes.of(self.lexicon)
+        return Passes(self.acoustic, open_engine(engine, device), adaptation, final, partial, modes)
 
     def save(self, folder: AnyPath, *, compact: bool = False) -> None:
         """A `compact` file has its Gaussians in half precision, and is compressed."""

@@ -14,6 +14,7 @@ from bridge.acoustic.topology import Topology
 from bridge.acoustic.tree import Question, Tree
 from bridge.acoustic.tying import Tying
 from bridge.features.extraction import FeatureSource, Normalization
+from bridge.features.filterbank import WARP_RANGE
 from bridge.features.projection import Projection
 from bridge.recognition.model import Model
 from lexicons import Silence
@@ -30,6 +31,7 @@ class _StreamHeader(msgspec.Struct):
     weight: float
     adaptive: bool
     fingerprint: str | None = None
+    warp: float = 1.0
 
 
 class _Header(msgspec.Struct):
@@ -43,6 +45,7 @@ class _Header(msgspec.Struct):
     silence: Silence
     spelled: bool
     durations: tuple[Unit, float] | None = None  # and their weight
+    vtln: bool = False
 
 
 def write_model(model: Model, path: Path, compact: bool) -> None:
@@ -56,7 +59,12 @@ def write_model(model: Model, path: Path, compact: bool) -> None:
         [tree.questions for tree in tying.trees],
         [
             _StreamHeader(
-                s.source[:2], s.projection.context, s.weight, bool(s.unadapted), s.source.fingerprint
+                s.source[:2],
+                s.projection.context,
+                s.weight,
+                bool(s.unadapted),
+                s.source.fingerprint,
+                s.source.warp,
             )
             for s in acoustic.streams
         ],
@@ -64,6 +72,7 @@ def write_model(model: Model, path: Path, compact: bool) -> None:
         model.silence,
         model.spelled,
         (durations.unit, durations.weight) if durations else None,
+        acoustic.vtln,
     )
     if durations:
         arrays |= {"durations.table": durations.table, "durations.decay": durations.decay}
@@ -99,7 +108,9 @@ def read_model(path: Path) -> Model:
         )
         streams = tuple(
             Stream(
-                FeatureSource(*stream.source, arrays.get(f"stream{n}.basis"), stream.fingerprint),
+                FeatureSource(
+                    *stream.source, arrays.get(f"stream{n}.basis"), stream.fingerprint, stream.warp
+                ),
                 Projection(stream.context, arrays[f"stream{n}.projection"]),
                 stream.weight,
                 _gmm(arrays, f"stream{n}.gmm"),
@@ -112,7 +123,9 @@ def read_model(path: Path) -> Model:
         if header.durations:
             unit, weight = header.durations
             explicit = Durations(unit, arrays["durations.table"], arrays["durations.decay"], weight)
-        acoustic = AcousticModel(header.sampling_rate, tying, streams, arrays["transitions"], explicit)
+        acoustic = AcousticModel(
+            header.sampling_rate, tying, streams, arrays["transitions"], explicit, header.vtln
+        )
         _check_sizes(acoustic)
         return Model(acoustic, unpack_lexicon(header.lexicon, arrays), header.silence, header.spelled)
 
@@ -134,6 +147,7 @@ def _check_sizes(acoustic: AcousticModel) -> None:
         fits &= bool(((children < 0) | (children > np.arange(len(children))[:, None])).all())
         fits &= len(tree.roots) == len(tying.root_bases)
     for tree, stream in zip(tying.streams, acoustic.streams, strict=True):
+        fits &= WARP_RANGE[0] <= stream.source.warp <= WARP_RANGE[1]
         if (basis := stream.source.basis) is not None:
             spliced = len(basis) * (2 * stream.projection.context + 1)
             fits &= basis.ndim == 2 and stream.projection.matrix.shape[1:] == (spliced,)

@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from bridge.acoustic.adaptation import SpeakerAdapter
 from bridge.acoustic.densities import Densities
@@ -12,6 +12,8 @@ from bridge.acoustic.model import AcousticModel, side_by_side
 from bridge.acoustic.posteriors import Occupancy
 from bridge.corpus.utterance import Corpus, Utterance
 from bridge.features.extraction import Speech, extract
+from bridge.recognition.modes import Placer, search_places
+from bridge.recognition.warping import best_warp, warp_scores, warped
 from bridge.runtime.executors import Workers, workers
 from bridge.runtime.failures import Failure
 from bridge.runtime.progress import progress
@@ -20,10 +22,12 @@ from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
 from lexicons import InputError
 from lexicons.arrays import Floats
+from lexicons.modes import Modes
 
 logger = logging.getLogger(__name__)
 
 R = TypeVar("R")
+T = TypeVar("T")
 
 Finish = Callable[[Utterance, Query, SearchSpace, Trellis | None], R | Failure]
 
@@ -44,11 +48,18 @@ class Runner(Protocol):
 
 class Passes:
     def __init__(
-        self, model: AcousticModel, engine: Engine, adaptation: Sequence[Beams], final: Beams, partial: bool
+        self,
+        model: AcousticModel,
+        engine: Engine,
+        adaptation: Sequence[Beams],
+        final: Beams,
+        partial: bool,
+        modes: Modes | None = None,
     ) -> None:
-        """Each of the `adaptation` searches re-estimates every speaker's transform."""
+        """Each `adaptation` search re-estimates every speaker's transform, and the first also any warp."""
         self._model, self._engine, self._final, self._partial = model, engine, final, partial
-        self._adaptation = adaptation if model.is_adaptive else []
+        self._adaptation = adaptation if model.is_adaptive else adaptation[: model.vtln]
+        self._placer = Placer(modes)
 
     def run(
         self,
@@ -63,6 +74,7 @@ class Passes:
         if narrow:
             message = "%d utterances are sampled below the model's %d Hz, which costs accuracy"
             logger.warning(message, narrow, model.sampling_rate)
+        self._placer.warn_of_strangers(corpus)
         yield from corpus.failures
         sources, projections = [s.source for s in model.streams], [s.projection for s in model.streams]
         with progress(label, len(corpus) * (len(self._adaptation) + 1)) as advance:
@@ -83,60 +95,69 @@ class Passes:
         advance: Callable[[int], None],
     ) -> list[R]:
         utterances = [utterance for speech in speakers for utterance in speech.utterances]
-        space, features = space_for(utterances), [speech.streams for speech in speakers]
+        places, features = self._placer(utterances, space_for), [speech.streams for speech in speakers]
         densities = self._model.unadapted_densities
 
-        def queries() -> list[Query]:
+        def search(beams: Beams, then: Callable[..., T], rough: bool) -> list[T]:
             pairs = zip(speakers, features, strict=True)
-            frames = (part for speech, streams in pairs for part in speech.split(side_by_side(streams)))
-            return [Query(part, n % len(space.graph.starts)) for n, part in enumerate(frames)]
+            frames = [part for speech, streams in pairs for part in speech.split(side_by_side(streams))]
+            options: dict[str, Any] = {
+                "densities": densities,
+                "beams": beams,
+                "partial": self._partial,
+                "rough": rough,
+            }
+            return search_places(
+                places, frames, partial(search_all, self._engine, pool=pool, **options), then
+            )
 
-        def occupancy(_: int, trellis: Trellis | None) -> Occupancy | None:
+        def occupancy(_: int, __: Query, ___: SearchSpace, trellis: Trellis | None) -> Occupancy | None:
             advance(1)
             if trellis is None:
                 return None
             path = trellis.best_path()  # a lattice's posteriors adapt no better
             return path.occupancy(path.posteriors())
 
-        for beams in self._adaptation:
-            found = search_all(
-                self._engine,
-                space,
-                densities,
-                queries(),
-                beams,
-                occupancy,
-                pool,
-                partial=self._partial,
-                rough=True,
-            )
-            features = self._adapted(speakers, features, densities, found, pool)
+        for number, beams in enumerate(self._adaptation):
+            found = iter(search(beams, occupancy, rough=True))
+            occupancies = [
+                Occupancy.joined(list(islice(found, len(s.utterances))), s.bounds, len(s.streams))
+                for s in speakers
+            ]
+            if self._model.vtln and not number:
+                speakers = list(pool.map(lambda x: self._warped(*x), zip(speakers, occupancies, strict=True)))
+                features = [speech.streams for speech in speakers]
+            features = self._adapted(speakers, features, densities, occupancies, pool)
             densities = self._model.densities
 
-        last = queries()
-
-        def result(number: int, trellis: Trellis | None) -> R:
+        def result(number: int, query: Query, space: SearchSpace, trellis: Trellis | None) -> R:
             advance(1)
-            return finish(utterances[number], last[number], space, trellis)
+            return finish(utterances[number], query, space, trellis)
 
-        return search_all(
-            self._engine, space, densities, last, self._final, result, pool, partial=self._partial
-        )
+        return search(self._final, result, rough=False)
+
+    def _warped(self, speech: Speech, occupancy: Occupancy) -> Speech:
+        model = self._model
+        warp = best_warp(warp_scores(model, speech.utterances, speech.bounds, occupancy))
+        logger.debug("Speaker %s has the warp %.2f", speech.utterances[0].speaker, warp)
+        if warp == 1:
+            return speech
+        sources = warped([stream.source for stream in model.streams], warp)
+        again, failures = extract([speech.utterances], sources, model.sampling_rate, Workers())
+        return speech if failures else again[0].projected([stream.projection for stream in model.streams])
 
     def _adapted(
         self,
         speakers: list[Speech],
         scored: list[list[Floats]],
         densities: Densities,
-        occupancies: list[Occupancy | None],
+        occupancies: list[Occupancy],
         pool: Workers,
     ) -> list[list[Floats]]:
-        adapter, remaining = self._adapter, iter(occupancies)
-        by_speaker = [list(islice(remaining, len(speech.utterances))) for speech in speakers]
+        adapter = self._adapter
 
         def adapt(n: int) -> list[Floats]:
-            occupancy = Occupancy.joined(by_speaker[n], speakers[n].bounds, len(scored[n]))
-            return adapter.adapt(speakers[n].streams, scored[n], densities, occupancy)
+            return adapter.adapt(speakers[n].streams, scored[n], densities, occupancies[n])
 
         return list(pool.map(adapt, range(len(speakers)), ahead=len(speakers)))
 

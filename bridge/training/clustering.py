@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations, count
 
 import numpy as np
@@ -12,8 +13,11 @@ from bridge.acoustic.tree import BASE, Question, Tree, answers, value_of
 from bridge.runtime.jit import sum_groups
 from lexicons import Phone
 from lexicons.arrays import Bools, Floats, Ints, distinct_rows, offsets_of
+from lexicons.schemes.voice import MODE
 
 FEWEST_FRAMES = 30  # in a leaf
+_FEWEST_SEPARATE = 5  # frames; a mode with fewer of some state borrows another's
+_NO_SPLIT = (-np.inf, 0, 0)
 _VARIANCE_FLOOR = 0.02  # of the variance of all the data
 _MOST_CLUSTERED = 400  # base phones; rarer ones are asked about only singly
 _MOST_SUBSET_VALUES = 5  # a tag with more values is asked about one value at a time
@@ -112,11 +116,14 @@ def grow_tree(
     splittable: Bools,
     leaves: int,
     fewest: int = FEWEST_FRAMES,
+    centre: int | None = None,
+    separate: bool = False,
 ) -> Tree:
     """Split the `splittable` roots into that many leaves, or until no split is worth its parameters.
 
     `windows`, `roots` and `statistics` have a row for each context that was seen. No leaf gets
-    fewer than `fewest` examples.
+    fewer than `fewest` examples. The mode is the same all through a window, so only its `centre` is asked
+    about that. With `separate` it is asked first, whatever that gains and even beyond `leaves`.
     """
     answered, likelihood = answers(questions, phones), _Likelihood(statistics)
     tree_roots = np.zeros(len(splittable), np.int64)
@@ -124,9 +131,16 @@ def grow_tree(
     ends: list[tuple[Ints, int]] = []  # the places that refer to a leaf
     candidates: list[tuple[float, int, int, int, Ints, tuple[Ints, int]]] = []
     serial = count()
+    is_mode = np.array([question.key == MODE for question in questions], bool)
+    askable = np.ones((windows.shape[1], len(questions)), bool)
+    if centre is not None:
+        askable[np.arange(len(askable)) != centre] = ~is_mode
+    forced = askable & is_mode
 
     def consider(rows: Ints, place: tuple[Ints, int]) -> None:
-        gain, position, question = _best_split(windows, statistics, rows, answered, likelihood, fewest)
+        best = partial(_best_split, windows, statistics, rows, answered, likelihood)
+        gain, position, question = best(forced, min(fewest, _FEWEST_SEPARATE)) if separate else _NO_SPLIT
+        gain, position, question = (np.inf, position, question) if gain > -np.inf else best(askable, fewest)
         # Akaike's criterion, doubled because neighbouring frames are far from independent.
         if gain > 2 * statistics.shape[1]:
             heapq.heappush(candidates, (-gain, next(serial), position, question, rows, place))
@@ -139,7 +153,7 @@ def grow_tree(
     )
     for root, may_split in enumerate(splittable):
         consider(by_root[bounds[root] : bounds[root + int(may_split)]], (tree_roots, root))
-    while candidates and len(tree_roots) + len(splits) < leaves:
+    while candidates and (len(tree_roots) + len(splits) < leaves or candidates[0][0] == -np.inf):
         _, _, position, question, rows, (parent, slot) = heapq.heappop(candidates)
         parent[slot] = len(splits)
         splits.append(np.array([position, question, 0, 0]))
@@ -154,16 +168,22 @@ def grow_tree(
 
 
 def _best_split(
-    windows: Ints, statistics: Floats, rows: Ints, answered: Bools, likelihood: _Likelihood, fewest: int
+    windows: Ints,
+    statistics: Floats,
+    rows: Ints,
+    answered: Bools,
+    likelihood: _Likelihood,
+    askable: Bools,
+    fewest: int,
 ) -> tuple[float, int, int]:
     """The greatest gain in likelihood, and the position and question that give it."""
-    best = (0.0, 0, 0)
-    for position in range(windows.shape[1] if len(rows) > 1 else 0):
+    best = _NO_SPLIT
+    for position in np.flatnonzero(askable.any(axis=1)).tolist() if len(rows) > 1 else ():
         present, groups = np.unique(windows[rows, position], return_inverse=True)
         by_phone = sum_groups(statistics, rows, groups, len(present))
         total, sets = by_phone.sum(axis=0), answered[:, present]
         counts = sets @ by_phone[:, 0]
-        allowed = np.flatnonzero((counts >= fewest) & (total[0] - counts >= fewest))
+        allowed = np.flatnonzero(askable[position] & (counts >= fewest) & (total[0] - counts >= fewest))
         if len(allowed):
             yes = sets[allowed] @ by_phone
             # Rounded, so that of questions that divide the data alike the first is taken on any machine.

@@ -10,6 +10,7 @@ from msgspec import Meta
 from bridge.acoustic.durations import Family, Unit
 from bridge.features.extraction import Normalization
 from lexicons import InputError, Silence
+from lexicons.modes import SCHEME
 from lexicons.pauses import SilenceKind
 from lexicons.plugins import load_plugin
 from lexicons.schemes.naming import parse_scheme
@@ -64,6 +65,10 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     language: str | None = None  # a name or a file
     schemes: tuple[str, ...] = ("word-position",)
     guess: bool = True  # the pronunciations of unknown words
+    modes: str | None = None  # a label of utterances, about which trees may ask (S6)
+    normal_mode: str | None = None  # its unmarked value; None is normal, neutral or the commonest
+    separate: bool = False  # whether trees ask about the mode first, so that modes share no state (O1, S3)
+    vtln: bool = False
     stages: tuple[Stage, ...] = STAGES
     method: Literal["viterbi", "baum-welch"] = "viterbi"
     left_context: Width = 1
@@ -142,6 +147,13 @@ def _converted(table: dict[str, Any]) -> Settings:
         raise InputError(f"`stages` must begin with mono and keep the order {', '.join(STAGES)}")
     if settings.speeds and (1 in settings.speeds or len(settings.stages) == 1):
         raise InputError("`speeds` lists copies at speeds other than 1, for a stage after mono")
+    if (settings.modes or settings.vtln) and len(settings.stages) == 1:
+        raise InputError("`modes` and `vtln` need a stage after mono")
+    has_scheme = any(scheme.startswith(SCHEME) for scheme in settings.schemes)
+    if settings.modes and has_scheme:
+        raise InputError(f"`modes` adds the scheme {SCHEME} itself, so leave that out")
+    if not settings.modes and (settings.normal_mode or (settings.separate and not has_scheme)):
+        raise InputError("`separate` and `normal_mode` need `modes`: the name of a label, such as gender")
     for stream in settings.streams:
         load_plugin("front_ends", stream.features.partition(":")[0])
     for scheme in settings.schemes:

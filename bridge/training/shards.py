@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bridge.acoustic.posteriors import Occupancy
-from bridge.corpus.utterance import Corpus
+from bridge.corpus.utterance import Corpus, Utterance
 from bridge.features.extraction import FeatureSource, Speech, extract
 from bridge.runtime.executors import Workers
 from bridge.runtime.failures import Failure
@@ -32,6 +32,7 @@ class Shard:
     bounds: Ints  # the first frame of each utterance, and the total
     speaker_bounds: Ints
     speed: float  # 1 for the recordings as they are
+    speakers: list[list[Utterance]]
 
     def save(self, name: str, arrays: dict[str, Records]) -> None:
         save_arrays(self.folder / name, arrays)
@@ -94,6 +95,7 @@ def _shard(folder: Path, speeches: list[Speech], speed: float, lexicon: Lexicon)
         offsets_of(np.concatenate([np.diff(speech.bounds) for speech in speeches])),
         offsets_of([speech.bounds[-1] for speech in speeches]),
         speed,
+        [speech.utterances for speech in speeches],
     )
     by_stream = zip(*(speech.streams for speech in speeches), strict=True)
     shard.save_features("raw", [np.concatenate(parts) for parts in by_stream])

@@ -17,8 +17,10 @@ from lexicons import Lexicon
 from lexicons.arrays import Ints
 from lexicons.entries import EDGES, YES
 from lexicons.lookup import HIDDEN, comparable
+from lexicons.modes import Modes
 from lexicons.prosody import STRONG, WEAK
 from lexicons.schemes.rhythm import PROMINENT
+from lexicons.schemes.voice import MODE
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +39,8 @@ class Tagger:
         """For the tags that the lexicon has and the transcripts do not write out."""
         self._corpus, self._lexicon, self._rate = corpus, lexicon, sampling_rate
         written = lexicon.index.stated(lexicon.counts)
-        self.tags = LABELLED_TAGS & lexicon.index.tags - written
+        self._modes = Modes.of(lexicon)
+        self.tags = (LABELLED_TAGS | ({MODE} if self._modes else set())) & lexicon.index.tags - written
         self.stated = written | self.tags  # by the transcripts that it gives
         labels = [label for utterance in corpus for label in utterance.prosody or ()]
         self._has_boundaries = any(label.boundary is not None for label in labels)
@@ -86,6 +89,9 @@ class Tagger:
         values = {"final": final, PROMINENT: accents if self._has_accents else self._accents(words, final)}
         if CREAK in self.tags:
             values[CREAK] = [HIDDEN] * len(words) if spans is None else self._creak(utterance, spans)
+        if modes := self._modes:
+            number = modes.number(utterance.labels.get(modes.label))
+            values[MODE] = [modes.names[number] if number else None] * len(words)
         evidence = values | {"final": known if self._has_boundaries else final}
         for own in (values, evidence):
             own["initial"] = [YES, *own["final"][:-1]]

@@ -10,9 +10,12 @@ import msgspec
 
 from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.corpus.utterance import Corpus
+from bridge.corpus.utterance_table import UTTERANCES_FILE
+from bridge.features.extraction import can_warp
 from bridge.recognition.model import Model
+from bridge.recognition.warping import CANNOT_WARP
 from bridge.runtime.executors import workers
-from bridge.runtime.failures import Outcome, write_failures
+from bridge.runtime.failures import Failure, Outcome, write_failures
 from bridge.training.settings import Settings
 from bridge.training.shards import Shard, make_shards
 from bridge.training.sources import feature_source, is_encoded
@@ -23,11 +26,13 @@ from lexicons.entries import BREAK, EDGES, NAME
 from lexicons.forms import with_form_priors
 from lexicons.lexicon import LexiconLike, as_lexicon
 from lexicons.lookup import comparable
+from lexicons.modes import Modes
 from lexicons.pauses import EDGE, LEARNED, Junction, PauseCosts, learn_pauses
 from lexicons.schemes import apply_schemes
 from lexicons.schemes.position import UTTERANCE
 from lexicons.schemes.rhythm import PROMINENT
 from lexicons.schemes.scopes import ends_scope
+from lexicons.schemes.voice import MODE
 from lexicons.storage import output_folder
 from lexicons.text import AnyPath, listed
 
@@ -77,7 +82,15 @@ def _train(
     corpus: Corpus, given: LexiconLike | None, settings: Settings | None, jobs: int | None
 ) -> tuple[Model, Outcome]:
     settings = (settings or Settings()).checked()
+    if settings.vtln and not any(can_warp(stream.features) for stream in settings.streams):
+        raise InputError(CANNOT_WARP)
+    if label := settings.modes:
+        corpus = _labelled(corpus, label)
+        modes = Modes.from_values(label, Counter(u.labels[label] for u in corpus), settings.normal_mode)
+        settings = settings.changed(schemes=(*settings.schemes, modes.scheme))
     lexicon, silence = _lexicon_for(corpus.token_counts(), given, settings), Silence.of(settings.silence)
+    if label and Modes.of(lexicon) != modes:
+        raise InputError("the lexicon has other speaking modes already; give the dictionary it was made from")
     learning = silence.kind in LEARNED and not any(entry.pauses for entry in lexicon)
     meanwhile = msgspec.structs.replace(silence, kind="optional") if learning else silence
     PauseCosts.of(lexicon, meanwhile)  # refuses now what would otherwise fail after the features
@@ -109,6 +122,18 @@ def _train(
     return model, Outcome(used, sorted(failures + counts.failures))
 
 
+def _labelled(corpus: Corpus, label: str) -> Corpus:
+    """With a failure in place of each utterance that lacks the label."""
+    lacking = [Failure(u.id, f"it has no label `{label}`") for u in corpus if not u.labels.get(label)]
+    if len(lacking) == len(corpus):
+        names = sorted({name for utterance in corpus for name in utterance.labels})
+        where = f"give it in {UTTERANCES_FILE}, in utt2{label} or in the supervisions"
+        raise InputError(
+            f"no utterance has the label `{label}`; {f'there are {listed(names)}' if names else where}"
+        )
+    return Corpus((u for u in corpus if u.labels.get(label)), corpus.failures + lacking, corpus.transcripts)
+
+
 def _lexicon_for(tokens: Counter[str], given: LexiconLike | None, settings: Settings) -> Lexicon:
     if given is None:
         if settings.language is None:
@@ -121,7 +146,8 @@ def _lexicon_for(tokens: Counter[str], given: LexiconLike | None, settings: Sett
     if any(stream.strengthening for stream in settings.streams) and PROMINENT not in lexicon.index.tags:
         raise InputError("`strengthening` needs the scheme `prominence`")
     # Positions are known without labels, and an HTK name is not a label.
-    if unlabelled := lexicon.index.tags - lexicon.index.stated(tokens) - {*LABELLED_TAGS, UTTERANCE, NAME}:
+    known = {*LABELLED_TAGS, UTTERANCE, NAME, *[MODE] * bool(Modes.of(lexicon))}
+    if unlabelled := lexicon.index.tags - lexicon.index.stated(tokens) - known:
         message = "No transcript has a word such as `own[%s=...]`, so that tag cannot be learned"
         logger.warning(message, min(unlabelled))
     return lexicon.with_guesses(tokens) if settings.guess and given is not None else lexicon

@@ -29,6 +29,7 @@ from bridge.training.shards import Shard
 from bridge.training.sources import first_projection, spliced_frames
 from bridge.training.tagging import Tagger
 from bridge.training.trees import default_size, grow_trees
+from bridge.training.warping import speaker_warps, warp_features
 from lexicons import SILENCE, InputError, Lexicon, Silence
 from lexicons.arrays import Floats
 from lexicons.forms import with_form_priors
@@ -56,6 +57,7 @@ MONOPHONE_GAUSSIANS = 6  # for each state, on average
 MONOPHONE_FRAMES = 300_000
 MLLT_FRAMES = 200_000  # are enough
 TRANSITION_SMOOTHING = 5.0  # frames
+WARP_ROUNDS = 2
 
 
 def variance_smoothing(speakers: int) -> float:
@@ -106,6 +108,8 @@ class Trainer:
             counts = self._train_stage(stage, SCHEDULES[stage], sample=stage == "mono")
             if stage == "mono" and self._tagger.stated:
                 self._tag_transcripts(counts)
+            if stage == "mono" and self._settings.vtln:
+                self._warp_speakers()
         if self._copies:
             self._admit_copies()
         counts = self._train_stage(last, SCHEDULES[last]._replace(size=1.0), sample=False)
@@ -147,6 +151,22 @@ class Trainer:
         self._compiler = GraphCompiler(self.model.tying, self._lexicon, self._silence)
         self._each(partial(alignment.compile_graph, compiler=self._compiler, labelled=self._tagger.stated))
         self._align(alignment.VITERBI)
+
+    def _warp_speakers(self) -> None:
+        """By single Gaussians, because a mixture has learned every voice as it is, and would move none."""
+        trained, warps = self.model, dict[str, float]()
+        for _ in range(WARP_ROUNDS):
+            for n, (tree, stream) in enumerate(zip(trained.tying.streams, trained.streams, strict=True)):
+                self._change(n, gmm=(flat := Gmm.flat(tree.leaves, stream.gmm.dimension)))
+                sums = self._sum(statistics.mixture_statistics, stream=n)
+                self._change(n, gmm=flat.reestimated(sums, self._smoothing))
+            for own in self._pool.map(partial(speaker_warps, model=self.model), self._shards):
+                warps |= own
+            self._each(partial(warp_features, model=self.model, warps=warps))
+            self._each(partial(statistics.project, model=self.model))
+        list(self._pool.map(partial(warp_features, model=self.model, warps=warps), self._copies))
+        self.model = replace(self.model, vtln=True)
+        logger.info("Speakers' warps lie between %.2f and %.2f", min(warps.values()), max(warps.values()))
 
     def _admit_copies(self) -> None:
         """Faster and slower copies act as new speakers. Only the last stage is worth their cost."""

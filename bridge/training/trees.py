@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial, reduce
 from operator import add
 
-from bridge.acoustic.tree import BASE, Question, Tree
+from bridge.acoustic.tree import BASE, Question, Tree, value_of
 from bridge.acoustic.tying import Tying
 from bridge.graph.compiler import GraphCompiler
 from bridge.runtime.executors import Workers
@@ -12,6 +12,7 @@ from bridge.training import statistics
 from bridge.training.clustering import FEWEST_FRAMES, ContextStatistics, find_questions, grow_tree
 from bridge.training.settings import Settings, TreeSettings
 from bridge.training.shards import Shard
+from lexicons.schemes.voice import MODE
 
 DURATION_SIZE = 0.5  # of the splits that a stream would get
 FEWEST_DURATIONS = 12  # in a leaf
@@ -39,9 +40,11 @@ def grow_trees(
         found = find_questions(phones, old.states, windows[:, left], states, sums, own.asks_about)
         questions = list(dict.fromkeys([*classes, *found]))
         classes[:] = classes or [question for question in found if question.key == BASE]
-        leaves = round(size * (own.leaves or len(silent) + splits))
+        separate = settings.separate and own.asks_about(MODE)
+        copies = len({value_of(phone, MODE) for phone in phones}) - 1 if separate else 0
+        leaves = round(size * (own.leaves or len(silent) + copies * int((~silent).sum()) + splits))
         roots = old.first_root[windows[:, left]] + states
-        return grow_tree(phones, questions, windows, roots, sums, ~silent, leaves, fewest)
+        return grow_tree(phones, questions, windows, roots, sums, ~silent, leaves, fewest, left, separate)
 
     usual = default_size(frames)[0]
     trees = tuple(

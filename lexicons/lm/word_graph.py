@@ -7,6 +7,7 @@ import numpy as np
 
 from lexicons.arrays import Bools, Floats, Ints
 from lexicons.lexicon import Lexicon
+from lexicons.modes import Modes
 from lexicons.schemes.position import UTTERANCE
 from lexicons.schemes.voice import MODE
 
@@ -35,7 +36,8 @@ def agreeing(
     """The paths whose utterance positions are true, and that keep to one speaking mode.
 
     Arc n comes from text `text[n]`. A tag that this text has `stated` is left as it was written. With
-    `entries`, the arcs number those and not the lexicon's.
+    `entries`, the arcs number those and not the lexicon's. If modes follow a label, the starts
+    are followed by as many again for each mode, from which only that mode can be reached.
     """
     for name in sorted(lexicon.index.tags & {UTTERANCE, MODE}):
         tags = [entry.word.tag(name) or "" for entry in lexicon]
@@ -44,7 +46,11 @@ def agreeing(
         classes = classes if entries is None else classes[entries]
         hidden = np.array([name not in own for own in stated])
         rule = _places(values.tolist()) if name == UTTERANCE else _same_throughout(len(values))
-        graph, kept = _constrained(graph, classes[graph.entry] * hidden[text], *rule)
+        begun = np.zeros((1, len(graph.starts)), np.int64)
+        if name == MODE and (modes := Modes.of(lexicon)):
+            states = np.searchsorted(values, ["", *modes.names[1:]]) + 1
+            begun = np.outer([0, *np.minimum(states, len(values))], hidden)
+        graph, kept = _constrained(graph, classes[graph.entry] * hidden[text], *rule, begun)
         text = text[kept]
     return graph
 
@@ -65,16 +71,20 @@ def _same_throughout(values: int) -> tuple[Ints, Bools]:
     )
 
 
-def _constrained(graph: WordGraph, classes: Ints, table: Ints, accepting: Bools) -> tuple[WordGraph, Ints]:
+def _constrained(
+    graph: WordGraph, classes: Ints, table: Ints, accepting: Bools, begun: Ints
+) -> tuple[WordGraph, Ints]:
     """The product with an automaton that reads each arc's class, and each new arc's origin.
 
-    Class n + 1 takes state q to `table[q, n]`, and class 0 leaves it as it is.
+    Class n + 1 takes state q to `table[q, n]`, and class 0 leaves it as it is. Each row of `begun` has
+    the automaton's state at each start.
     """
     size = len(table)
     following = np.column_stack([np.arange(size), table])[:, classes]
     state, arc = np.nonzero(following != _BARRED)
     src, dst = graph.src[arc] * size + state, graph.dst[arc] * size + following[state, arc]
-    final, starts = np.where(accepting, graph.final[:, None], np.inf).ravel(), graph.starts * size
+    final = np.where(accepting, graph.final[:, None], np.inf).ravel()
+    starts = (graph.starts * size + begun).ravel()
     useful = _reached(src, dst, starts, len(final)) & _reached(
         dst, src, np.flatnonzero(final < np.inf), len(final)
     )

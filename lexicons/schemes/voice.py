@@ -39,11 +39,16 @@ def creak(lexicon: Lexicon) -> Lexicon:
 
 @recorded
 def speaking_mode(
-    lexicon: Lexicon, *, modes: Annotated[str, Meta(pattern=r"^\w+(\+\w+)*$")] = "hyper"
+    lexicon: Lexicon,
+    *,
+    modes: Annotated[str, Meta(pattern=r"^\w+(\+\w+)*$")] = "hyper",
+    label: str = "",
+    normal: str = "normal",
 ) -> Lexicon:
     """Add a form in each `mode` besides the normal one, as in `modes=hyper+whisper`.
 
-    Graphs keep to one mode in an utterance.
+    Graphs keep to one mode in an utterance. With a `label`, they can also be held to the mode that an
+    utterance's label of that name gives; the value `normal` stands for the plain form.
     """
 
     def variants(entry: Entry) -> Iterator[tuple[str, Phones]]:

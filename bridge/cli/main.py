@@ -19,6 +19,7 @@ from bridge.cli import (
     prosody_commands,
     reports,
     rescoring_commands,
+    style_options,
     text_commands,
 )
 from bridge.cli.options import (
@@ -81,6 +82,7 @@ def check(corpus: Path, allow_commands: bool, as_json: bool, **options: Any) -> 
 @click.option("--prosody", is_flag=True, help="Model boundaries, accents, pitch and explicit durations.")
 @label_commands.labels_option
 @click.option("--labelled-text", type=PATH, help="More labelled words, without audio, for the labeller.")
+@style_options.training_options
 @scheme_options
 @silence_option
 @guess_option
@@ -99,7 +101,9 @@ def train(
 ) -> None:
     """Train a model, sized to the data. Without a lexicon or language, letters stand for phones."""
     settings = bridge.Settings.read(config) if config else bridge.Settings()
-    changes = given({name: options.pop(name) for name in ("language", "silence", "guess")})
+    changes = given(
+        {name: options.pop(name) for name in ("language", "silence", "guess", *style_options.SETTINGS)}
+    )
     settings = settings.changed(**changes).with_schemes(*options.pop("schemes"))
     if features:
         settings = settings.with_features(features)
@@ -128,6 +132,7 @@ def train(
 @engine_options
 @corpus_options
 @overwrite_option
+@style_options.mode_option
 def decode(model: Path, corpus: Path, out: Path, allow_commands: bool, **options: Any) -> None:
     """Recognise speech: text, word times with confidences, and lattices."""
     beams = bridge.Beams(
@@ -142,6 +147,7 @@ def decode(model: Path, corpus: Path, out: Path, allow_commands: bool, **options
 @click.argument("corpus", type=PATH)
 @click.argument("out", type=PATH)
 @aligning_options
+@style_options.mode_option
 def align(model: Path, corpus: Path, out: Path, allow_commands: bool, **options: Any) -> None:
     """Time the words, syllables and phones of transcripts: TextGrids, CTM files and Lhotse supervisions."""
     utterances = bridge.read_corpus(corpus, allow_commands=allow_commands)

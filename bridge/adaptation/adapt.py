@@ -67,7 +67,7 @@ def _adapt(
     *,
     lm: LanguageModelLike | None = None,
     unsupervised: bool = False,
-    settings: AdaptationSettings = AdaptationSettings(),
+    settings: AdaptationSettings | None = None,
     **options: Any,
 ) -> tuple[Model, Outcome]:
     if method not in METHODS:
@@ -78,7 +78,7 @@ def _adapt(
     unknown = Corpus(u for u in corpus if unsupervised or u.text is None)
     if lm is None and len(unknown) == len(corpus) > 0:
         raise InputError("without transcripts this model needs a language model; give one with --lm")
-    adapted = model
+    adapted, settings = model, settings or AdaptationSettings()
     for _ in range(settings.iterations):
         statistics, outcome = gather(adapted, _transcribed(adapted, corpus, unknown, lm, options), **options)
         if (seconds := statistics.speech / FRAMES_PER_SECOND) < settings.least_speech or not seconds:

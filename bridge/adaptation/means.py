@@ -48,7 +48,7 @@ def smoothed_means(
 
 
 def _nearest(places: Floats, seen: Ints, count: int) -> Iterator[tuple[Ints, Ints, Floats]]:
-    """Some rows at a time: which of the seen are nearest, and their squared distances (infinite to itself)."""
+    """Some rows at a time: the nearest of the seen, and their squared distances. Its own is infinite."""
     places, count = places.astype(np.float32), min(count, len(seen))
     norms, targets = np.square(places).sum(axis=1), -2 * places[seen].T
     for rows in np.array_split(np.arange(len(places)), len(places) // _ROWS_AT_ONCE + 1):

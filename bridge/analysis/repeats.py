@@ -4,7 +4,8 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from bridge.analysis.labels import only_labelled, reference_style
 from bridge.analysis.likelihoods import Fit, speech_fits
 from bridge.analysis.tables import Analysis, Table, percent
 from bridge.corpus.reading import CorpusLike, read_corpus
-from bridge.corpus.utterance import Corpus, Utterance
+from bridge.corpus.utterance import SPEAKER_GROUP_SECONDS, Corpus, Utterance
 from bridge.recognition.model import ModelLike, as_model
 from bridge.runtime.failures import Failure, Outcome
 from lexicons import InputError
@@ -96,9 +97,8 @@ def analyze_repeats(
     if not (series := list(_series(corpus, by, reference))):
         first = f", once with {by} {reference!r}" * (by is not None)
         raise InputError(f"no speaker says the same text twice{first}; are the speakers named?")
-    # All of a speaker's utterances are scored, since their features are normalised together.
     speakers = {attempts[0].speaker for attempts in series}
-    scored = Corpus(u for u in corpus if u.speaker in speakers and u.text is not None)
+    scored = Corpus(_normalized_together(u for u in corpus if u.speaker in speakers and u.text is not None))
     failures = corpus.failures + [Failure(u.id, u.why_no_text) for u in corpus if u.text is None]
     fits = {}
     for result in speech_fits(model, scored, **options):
@@ -125,12 +125,25 @@ def _series(
     """A speaker's attempts at one text, where there are several."""
     said = defaultdict(list)
     for u in sorted(utterances, key=lambda u: (_natural(u.recording.id), u.start, _natural(u.id))):
-        if words := tuple(map(comparable, tokenize(u.text or ""))):
+        if words := _words(u):
             said[u.speaker, words].append(u)
     for attempts in said.values():
         first = next((u for u in attempts if by is None or u.labels[by] == reference), None)
         if first and len(attempts) > 1:
             yield [first, *(u for u in attempts if u is not first)]
+
+
+def _words(utterance: Utterance) -> tuple[str, ...]:
+    return tuple(map(comparable, tokenize(utterance.text or "")))
+
+
+def _normalized_together(utterances: Iterable[Utterance]) -> Iterator[Utterance]:
+    """A long speaker's features are normalised in portions. These part texts, never attempts at one."""
+    for speaker, spoken in groupby(utterances, key=lambda u: u.speaker):
+        own = list(spoken)
+        portions = 1 + int(2 * sum(u.duration for u in own) / SPEAKER_GROUP_SECONDS)
+        texts = {words: n for n, words in enumerate(dict.fromkeys(map(_words, own)))}
+        yield from (replace(u, speaker=f"{speaker} {texts[_words(u)] % portions}") for u in own)
 
 
 def _natural(name: str) -> list[str | int]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from bridge.analysis.classes import language_for, phone_classes
 from bridge.analysis.contrasts import Design, Sides, difference, holm
 from bridge.analysis.labels import only_labelled, reference_style, unlabelled
-from bridge.analysis.resonances import CEILING_HZ, FORMANTS, vowel_formants
+from bridge.analysis.resonances import CEILING_HZ, FORMANTS, vowel_frequencies
 from bridge.analysis.tables import Analysis, Table, percent
 from bridge.corpus.labels import Interval
 from bridge.corpus.reading import CorpusLike, read_corpus
@@ -41,6 +42,7 @@ class Token(NamedTuple):
     phone: str
     start: float  # seconds into the utterance
     duration: float  # milliseconds
+    f0: float  # hertz, of a vowel that could be measured
     f1: float
     f2: float
 
@@ -135,7 +137,7 @@ def compare_styles(
         raise InputError(f"too few utterances were aligned to compare styles; {failures[0].error()}")
     reference = reference_style((u for u, _ in timed), by, reference)
     # One band for all, or a style that was recorded at another rate would seem to differ.
-    rate = min(round(2 * ceiling), *(u.recording.audio.sampling_rate for u, _ in timed))
+    rate = min(200 * round(ceiling / 100), *(u.recording.audio.sampling_rate for u, _ in timed))
     tokens, succeeded = list[Token](), 0
     with workers(jobs) as pool, progress("Measuring", len(timed)) as advance:
         timed.sort(key=lambda pair: pair[0].id)
@@ -161,10 +163,10 @@ def _measured(
     names = [language.name_of(x.label) or language.name_of(x.label.rstrip("012")) or x.label for x in phones]
     spans = np.array([(x.start, x.end) for x in phones]).reshape(-1, 2)
     vowels = np.array([_is_vowel(name, language) for name in names], bool)
-    hertz = np.full((len(phones), FORMANTS), np.nan)
+    hertz = np.full((len(phones), 1 + FORMANTS), np.nan)
     try:
         if vowels.any():
-            hertz[vowels] = vowel_formants(utterance.load(rate), rate, spans[vowels])
+            hertz[vowels] = vowel_frequencies(utterance.load(rate), rate, spans[vowels])
     except UtteranceError as error:
         return Failure(utterance.id, str(error))
     own = utterance.id, utterance.speaker, utterance.labels[by]
@@ -180,8 +182,8 @@ def _is_vowel(phone: str, language: Language) -> bool:
 def contrasts(
     tokens: Sequence[Token], reference: str, language: Language
 ) -> tuple[list[Contrast], list[Contrast]]:
-    """Of formants and of durations. One style's rows of one table are a family for Holm's correction."""
-    utterances, speakers, styles, phones, _, lengths, *hertz = map(np.array, zip(*tokens, strict=True))
+    """Of formants and of durations. Holm's correction is over one style's rows of one kind."""
+    utterances, speakers, styles, phones, _, lengths, _, *hertz = map(np.array, zip(*tokens, strict=True))
     utterances, speakers = (np.unique(names, return_inverse=True)[1] for names in (utterances, speakers))
     classes = phone_classes(phones.tolist(), language)
     members = {group: np.isin(phones, own) for group, own in classes.items()}
@@ -220,7 +222,10 @@ def _contrast(
     yield Contrast(*names, *sizes, len(a), len(b), sides.design, test.t, test.df, test.p, naive)
 
 
-def _corrected(family: Iterable[Contrast]) -> list[Contrast]:
-    rows = list(family)
-    adjusted = holm(np.array([row.p for row in rows], float)).tolist()
-    return [row._replace(p_holm=p, differs=p < ALPHA) for row, p in zip(rows, adjusted, strict=True)]
+def _corrected(rows: Iterable[Contrast]) -> list[Contrast]:
+    corrected: list[Contrast] = []
+    for _, members in groupby(rows, key=lambda row: row.kind):
+        family = list(members)
+        adjusted = holm(np.array([row.p for row in family])).tolist()
+        corrected += (x._replace(p_holm=p, differs=p < ALPHA) for x, p in zip(family, adjusted, strict=True))
+    return corrected

@@ -123,16 +123,17 @@ def _losses(analysis: RepeatAnalysis) -> "Figure":
     for axes, kind in zip(panels, kinds, strict=True):
         groups = [row for row in analysis.losses if row.kind == kind]
         shown = [analysis.losses[0], *sorted(groups, key=lambda row: -row.repeats)[:_MOST_CURVES]]
-        lines = []
+        lines, names = [], []
         for row in (row for row in analysis.losses if row in shown):
             every = row.kind == "all"
             losses = sorted(x.loss for x in analysis.repeats if every or str(getattr(x, kind)) == row.name)
             shares, colour = np.linspace(100, 0, len(losses) + 1), "black" if every else None
+            names.append(f"{row.name[:_LONGEST_LABEL]} ({row.repeats})")
             lines += axes.step([losses[0], *losses], shares, where="post", color=colour, linewidth=1 + every)
-            lines[-1].set_gid(f"{row.name[:_LONGEST_LABEL]} ({row.repeats})")
+        # Named afterwards, because a legend drops names that begin with an underscore.
         legend = axes.legend(lines, ["." for _ in lines], fontsize=8, loc="upper right")
-        for text, line in zip(legend.get_texts(), lines, strict=True):
-            text.set(text=line.get_gid(), parse_math=False)
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set(text=name, parse_math=False)
         axes.axvline(analysis.threshold, color=_GREY, linestyle="--")
         axes.set(xlabel="loss of log likelihood per frame, %", ylabel="repeats that lose more, %")
     return figure

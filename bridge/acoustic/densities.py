@@ -14,12 +14,15 @@ from lexicons.arrays import Floats, Ints, offsets_of
 class Densities(NamedTuple):
     """The mixtures of all streams, packed so that log N(x) = constant - sum((x * scale + shift) ** 2)."""
 
-    bounds: Ints  # over the leaves of all streams
+    bounds: Ints  # over the leaves of all streams; one that borrows its Gaussians has none
     terms: Floats  # [Gaussians, (scale, shift) for each dimension, padded to an even number of them]
     constants: Floats  # with the log weight
     first_leaf: Ints  # of each stream
     first_dimension: Ints  # of each stream in a frame of features; and the frame's length
     stream_weights: Floats
+    owners: Ints  # of each leaf, the one whose Gaussians it uses
+    components: Ints  # like `bounds`, but counting the borrowed ones too
+    ratios: Floats  # of each component's weight to its Gaussian's own; empty if nothing is borrowed
 
     @classmethod
     def pack(cls, streams: Sequence[Gmm], weights: Sequence[float]) -> "Densities":
@@ -33,33 +36,46 @@ class Densities(NamedTuple):
             terms[own, : 2 * gmm.dimension : 2] = scales
             terms[own, 1 : 2 * gmm.dimension : 2] = -gmm.means * scales
             constants[own] = np.log(gmm.weights) - 0.5 * np.log(2 * np.pi * gmm.variances).sum(axis=1)
-            bounds.append(first + gmm.bounds[1:])
-        first_leaf = offsets_of([len(gmm.bounds) - 1 for gmm in streams])
+            bounds.append(first + np.pad(gmm.bounds[1:], (0, len(gmm.codebooks)), mode="edge"))
+        first_leaf, every = offsets_of([gmm.leaves for gmm in streams]), np.concatenate(bounds)
+        owners = np.concatenate(
+            [every[:0], *(g.owners + n for g, n in zip(streams, first_leaf, strict=False))]
+        )
+        ratios = np.zeros(0, np.float32)
+        if any(len(gmm.codebooks) for gmm in streams):
+            parts = [np.append(g.weights, g.borrowed_weights) / g.weights[g.components[1]] for g in streams]
+            ratios = np.concatenate(parts).astype(np.float32)
         first_dimension = offsets_of([gmm.dimension for gmm in streams])
         return cls(
-            np.concatenate(bounds),
+            every,
             terms,
             constants,
             first_leaf,
             first_dimension,
             np.array(weights, np.float32),
+            owners,
+            offsets_of(np.diff(every)[owners]),
+            ratios,
         )
 
     def scratch(self) -> tuple[Floats, Floats]:
-        """Room for a block of frames (a row per dimension), and for a leaf's Gaussians on that block."""
-        most = int(np.diff(self.bounds).max(initial=1))
+        """Room for a block of frames (a row per dimension), and for a leaf's Gaussians on that block.
+
+        Codebooks keep their rows for the leaves that borrow them, so then every Gaussian has one.
+        """
+        most = len(self.terms) + 1 if len(self.ratios) else int(np.diff(self.bounds).max(initial=1))
         return lanes.aligned_rows(int(self.first_dimension[-1]) + 1), lanes.aligned_rows(most)
 
 
 @hot_kernel
 def score_leaf(
-    densities: Densities, stream: int, leaf: int, block: Floats, shares: Floats
+    densities: Densities, stream: int, leaf: int, block: Floats, shares: Floats, top: int
 ) -> tuple[lanes.Lanes, lanes.Lanes]:
-    """The log likelihood of each frame in the block, and the sum of the rows left in `shares`.
+    """The log likelihood of each frame in the block, and the sum of the rows left in `shares` from `top` on.
 
-    A row of `shares`, divided by that sum, is a Gaussian's posterior.
+    Such a row, divided by that sum, is a Gaussian's posterior. Leaves are numbered through all streams, and
+    this one has its own Gaussians.
     """
-    leaf += densities.first_leaf[stream]
     first, count = densities.bounds[leaf], densities.bounds[leaf + 1] - densities.bounds[leaf]
     row = densities.first_dimension[stream]
     pairs = (densities.first_dimension[stream + 1] - row + 1) // 2
@@ -73,14 +89,26 @@ def score_leaf(
             y = lanes.load(block, row + 2 * pair + 1) * terms[unsigned(at + 2)] + terms[unsigned(at + 3)]
             even, odd = even + x * x, odd + y * y
         score = densities.constants[unsigned(first + gaussian)] - (even + odd)
-        lanes.store(shares, gaussian, score)
+        lanes.store(shares, top + gaussian, score)
         best = lanes.maximum(best, score)
     total = lanes.repeat(0.0)
     for gaussian in range(count):
-        share = lanes.exp(lanes.load(shares, gaussian) - best)
-        lanes.store(shares, gaussian, share)
+        share = lanes.exp(lanes.load(shares, top + gaussian) - best)
+        lanes.store(shares, top + gaussian, share)
         total = total + share
     return best + lanes.log(total), total
+
+
+@hot_kernel
+def borrowed_total(
+    densities: Densities, leaf: int, shares: Floats, top: int
+) -> tuple[lanes.Lanes, lanes.Lanes]:
+    """From the rows that its codebook left: what a leaf adds to that log likelihood, and its own sum."""
+    first, lent, total = densities.components[leaf], lanes.repeat(0.0), lanes.repeat(0.0)
+    for gaussian in range(densities.components[leaf + 1] - first):
+        share = lanes.load(shares, top + gaussian)
+        lent, total = lent + share, total + share * densities.ratios[unsigned(first + gaussian)]
+    return lanes.log(total / lent), total
 
 
 @hot_kernel
@@ -95,9 +123,17 @@ def score_column(
     for stream in range(len(leaves)):
         row = densities.first_leaf[stream] + leaves[stream]
         if not is_known[row]:
-            score, _ = score_leaf(densities, stream, leaves[stream], block, shares)
-            lanes.store(known, row, score * densities.stream_weights[stream])
-            is_known[row] = 1
+            owner, top, weight = row, 0, densities.stream_weights[stream]
+            if len(densities.ratios):
+                owner = densities.owners[row]
+                top = densities.bounds[owner] + 1  # the first row is the caller's to use
+            if not is_known[owner]:
+                score, _ = score_leaf(densities, stream, owner, block, shares, top)
+                lanes.store(known, owner, score * weight)
+            if owner != row:
+                gain, _ = borrowed_total(densities, row, shares, top)
+                lanes.store(known, row, lanes.load(known, owner) + gain * weight)
+            is_known[row] = is_known[owner] = 1
         total = total + lanes.load(known, row)
     return total
 

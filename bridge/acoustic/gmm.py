@@ -1,15 +1,19 @@
-"""Mixtures of diagonal Gaussians, one for each leaf of a tree (H1), and their re-estimation."""
+"""Mixtures of diagonal Gaussians, one for each leaf of a tree (H1), and their re-estimation.
 
-from dataclasses import dataclass
+In a semi-continuous model (S2), further leaves borrow the Gaussians of those, with weights of their own.
+"""
+
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from lexicons.arrays import Floats, Ints, offsets_of
+from lexicons.arrays import Floats, Ints, offsets_of, ranges
 
 VARIANCE_FLOOR = 0.01  # of the average variance within a leaf
 FEWEST_FRAMES = 3.0  # a Gaussian that draws fewer is dropped
 FRAMES_TO_SPLIT = 20.0  # a leaf gets no more than one Gaussian for this many frames
+WEIGHT_SMOOTHING = 20.0  # frames' worth of a codebook's weights in those of each leaf that shares it
 _SPLIT_DEVIATIONS = 0.2
 
 
@@ -26,6 +30,8 @@ class Gmm:
     weights: Floats  # [Gaussians]
     means: Floats  # [Gaussians, dimension]
     variances: Floats
+    codebooks: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # the lender of each further leaf
+    borrowed_weights: Floats = field(default_factory=lambda: np.zeros(0))  # of those leaves, end to end
 
     @classmethod
     def flat(cls, leaves: int, dimension: int) -> "Gmm":
@@ -43,6 +49,40 @@ class Gmm:
     def leaf_of(self) -> Ints:
         return np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
 
+    @property
+    def leaves(self) -> int:
+        return len(self.bounds) - 1 + len(self.codebooks)
+
+    @cached_property
+    def owners(self) -> Ints:
+        """For every leaf, the one whose Gaussians it uses."""
+        return np.append(np.arange(len(self.bounds) - 1), self.codebooks)
+
+    @cached_property
+    def components(self) -> tuple[Ints, Ints]:
+        """Of all leaves' mixtures, end to end: their bounds, and the Gaussian of each component."""
+        sizes = np.diff(self.bounds)[self.owners]
+        return offsets_of(sizes), ranges(self.bounds[self.owners], sizes)
+
+    def lent_to(self, codebooks: Ints) -> "Gmm":
+        """With a further leaf for each of these, that starts with its weights."""
+        gaussians = ranges(self.bounds[codebooks], np.diff(self.bounds)[codebooks])
+        return replace(self, codebooks=codebooks, borrowed_weights=self.weights[gaussians])
+
+    def untied(self) -> "Gmm":
+        """The same densities, every leaf having its own copy of the Gaussians."""
+        bounds, gaussians = self.components
+        weights = np.append(self.weights, self.borrowed_weights)
+        return Gmm(bounds, weights, self.means[gaussians], self.variances[gaussians])
+
+    def reweighted(self, counts: Floats) -> "Gmm":
+        """With weights from each component's count, drawn toward those of its whole codebook."""
+        bounds, gaussians = self.components
+        pooled = np.bincount(gaussians, counts) + 0.1
+        counts = counts + WEIGHT_SMOOTHING * (pooled / self.per_leaf(pooled)[self.leaf_of])[gaussians]
+        weights = counts / np.add.reduceat(counts, bounds[:-1]).repeat(np.diff(bounds))
+        return replace(self, weights=weights[: len(self)], borrowed_weights=weights[len(self) :])
+
     def per_leaf(self, values: Floats) -> Floats:
         return np.add.reduceat(values, self.bounds[:-1])
 
@@ -51,6 +91,7 @@ class Gmm:
 
         Each variance is drawn toward its leaf's, and that toward the average leaf's, as if by
         `smoothing` frames. A Gaussian that saw nothing takes its leaf's mean, or else the global one.
+        Where Gaussians are shared, the weights are left to `reweighted`.
         """
         counts, means, variances = moments(statistics)
         leaf_counts, leaf_means, leaf_variances = moments(self.per_leaf(statistics))
@@ -68,7 +109,8 @@ class Gmm:
         )
         means[counts < 1e-3] = leaf_means[self.leaf_of[counts < 1e-3]]
         weights = (counts + 0.1) / self.per_leaf(counts + 0.1)[self.leaf_of]
-        return Gmm(self.bounds, weights, means, variances)
+        weights = self.weights if len(self.codebooks) else weights
+        return replace(self, weights=weights, means=means, variances=variances)
 
     def resized(self, counts: Floats, target: int, power: float = 0.25) -> "Gmm":
         """Drop starved Gaussians and split heavy ones, toward `target` in all.

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bridge.acoustic.densities import Densities, put_frame, score_leaf
+from bridge.acoustic.densities import Densities, borrowed_total, put_frame, score_leaf
 from bridge.runtime import lanes
 from bridge.runtime.jit import hot_kernel, kernel, unsigned
-from lexicons.arrays import Bools, Floats, Ints
+from lexicons.arrays import Bools, Floats, Ints, ranges
 
 SMALLEST_POSTERIOR = 1e-3
 POSTERIOR = np.dtype([("frame", "u4"), ("gaussian", "u4"), ("weight", "f4")])
@@ -41,6 +41,19 @@ def gaussian_posteriors(
     densities: Densities, stream: int, features: Floats, occupancy: Occupancy
 ) -> GaussianPosteriors:
     """Split each row of the occupancy among its leaf's Gaussians. `features` are this stream's alone."""
+    posteriors = component_posteriors(densities, stream, features, occupancy)
+    if len(densities.ratios):
+        owners = densities.owners[slice(*densities.first_leaf[stream : stream + 2])]
+        firsts = densities.bounds[owners]
+        gaussians = ranges(firsts - firsts[0], densities.bounds[owners + 1] - firsts)
+        posteriors["gaussian"] = gaussians[posteriors["gaussian"]]
+    return posteriors
+
+
+def component_posteriors(
+    densities: Densities, stream: int, features: Floats, occupancy: Occupancy
+) -> GaussianPosteriors:
+    """The same, but a Gaussian that several leaves share has a number for each, as in `Gmm.components`."""
     return _shared(densities, stream, features, occupancy)[0]
 
 
@@ -54,7 +67,7 @@ def _shared(
 ) -> tuple[GaussianPosteriors, float]:
     block, shares = densities.scratch()
     leaves = occupancy.leaves[:, stream].astype(np.int64)
-    sizes = np.diff(densities.bounds[densities.first_leaf[stream] : densities.first_leaf[stream + 1] + 1])
+    sizes = np.diff(densities.components[densities.first_leaf[stream] : densities.first_leaf[stream + 1] + 1])
     rows, starts = _group_rows(leaves, len(sizes))
     posteriors = np.empty(np.diff(starts) @ sizes + 1, POSTERIOR)  # most is never touched, so never mapped
     frames, weights = occupancy.frames[rows].astype(np.int64), occupancy.weights[rows].astype(np.float32)
@@ -90,21 +103,29 @@ def _share(
     posteriors: GaussianPosteriors,
 ) -> tuple[int, float]:
     bounds, own_rows = (
-        densities.bounds[densities.first_leaf[stream] :],
+        densities.components[densities.first_leaf[stream] :],
         block[densities.first_dimension[stream] :],
     )
     count, score = 0, 0.0
     for leaf in range(len(starts) - 1):
+        number = densities.first_leaf[stream] + leaf
+        owner = densities.owners[number]
         for first in range(starts[leaf], starts[leaf + 1], lanes.WIDTH):
             width = min(lanes.WIDTH, starts[leaf + 1] - first)
             for lane in range(width):
                 put_frame(own_rows, lane, features[unsigned(frames[first + lane])])
-            scores, total = score_leaf(densities, stream, leaf, block, shares)
+            scores, total = score_leaf(densities, stream, owner, block, shares, 0)
+            if owner != number:
+                gain, total = borrowed_total(densities, number, shares, 0)
+                scores = scores + gain
             lanes.store(block, 0, scores)  # the frames have been used
             for lane in range(width):
                 score += block[0, lane] * weights[unsigned(first + lane)]
             for gaussian in range(bounds[leaf + 1] - bounds[leaf]):
-                lanes.store(shares, gaussian, lanes.load(shares, gaussian) / total)
+                share = lanes.load(shares, gaussian) / total
+                if owner != number:
+                    share = share * densities.ratios[bounds[leaf] + gaussian]
+                lanes.store(shares, gaussian, share)
                 for lane in range(width):
                     # Always written, and kept only if it counts: a branch here is unpredictable.
                     posterior, row = posteriors[unsigned(count)], unsigned(first + lane)

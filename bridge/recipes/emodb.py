@@ -36,6 +36,19 @@ _EMOTIONS = {
     "N": "neutral",
 }
 _WOMEN = ("08", "09", "13", "14", "16")
+_NARROW = {
+    "4": "ʁ",
+    "X": "ʁ",
+    "H": "h",
+    "B": "b",
+    "D": "d",
+    "G": "g",
+    "V": "v",
+    "L": "l",
+    "J": "j",
+    "dsap": "d",
+}
+_NARROW |= dict.fromkeys(("AO", "aO", "AU"), "aʊ")
 _PAUSES = (".", "(")
 # A time, perhaps xlabel's colour, and a label. Lines that only change a diacritic have none.
 _ROW = re.compile(r"^ *(\d+\.\d+)(?:\t| +-?\d+ )([^\s+-]\S*)", re.MULTILINE)
@@ -73,6 +86,18 @@ def in_german(phones: list[Interval]) -> list[Interval]:
     name_of = Language.load("de").name_of
     found = (name_of(phone.label) or name_of(phone.label.rstrip("012")) for phone in phones)
     return [phone._replace(label=name or phone.label) for phone, name in zip(phones, found, strict=True)]
+
+
+def plain_phones(phones: list[Interval]) -> list[str]:
+    """Only the language's own phones: lenited ones count as what they stand for, and vowel glides as two."""
+    language, plain = Language.load("de"), list[str]()
+    for phone in phones:
+        label = phone.label.lstrip("!").partition("+")[0]
+        parts = (
+            [label] if language.sound(label) else _NARROW.get(label, " ".join(dict.fromkeys(label))).split()
+        )
+        plain += (language.name_of(part) or part for part in parts)
+    return [name for name in plain if language.sound(name)]
 
 
 def _segments(path: Path) -> list[Interval]:

@@ -86,7 +86,9 @@ def write_model(model: Model, path: Path, compact: bool) -> None:
         for name, gmm in (("gmm", stream.gmm), ("unadapted", stream.unadapted)):
             if gmm:
                 arrays |= {
-                    f"stream{n}.{name}.{field.name}": getattr(gmm, field.name) for field in fields(gmm)
+                    f"stream{n}.{name}.{field.name}": array
+                    for field in fields(gmm)
+                    if len(array := getattr(gmm, field.name))
                 }
     if compact:
         arrays |= {name: _halved(x) for name, x in arrays.items() if name.endswith((".means", ".variances"))}
@@ -131,8 +133,11 @@ def read_model(path: Path) -> Model:
 
 
 def _gmm(arrays: Mapping[str, Records], name: str) -> Gmm:
-    bounds, *parameters = (arrays[f"{name}.{field.name}"] for field in fields(Gmm))
-    return Gmm(bounds, *(np.asarray(array, float) for array in parameters))
+    """Only a semi-continuous one has every field."""
+    found = {field.name: arrays[key] for field in fields(Gmm) if (key := f"{name}.{field.name}") in arrays}
+    return Gmm(
+        **{k: np.asarray(x, np.int64 if k in ("bounds", "codebooks") else float) for k, x in found.items()}
+    )
 
 
 def _check_sizes(acoustic: AcousticModel) -> None:
@@ -154,6 +159,9 @@ def _check_sizes(acoustic: AcousticModel) -> None:
         for gmm in filter(None, (stream.gmm, stream.unadapted)):
             fits &= gmm.means.shape == gmm.variances.shape == (len(gmm), len(stream.projection.matrix))
             fits &= np.array_equal(gmm.bounds, stream.gmm.bounds) and bool((np.diff(gmm.bounds) > 0).all())
-            fits &= (len(gmm.bounds), gmm.bounds[0], gmm.bounds[-1]) == (tree.leaves + 1, 0, len(gmm))
+            fits &= (gmm.leaves, gmm.bounds[0], gmm.bounds[-1]) == (tree.leaves, 0, len(gmm))
+            fits &= np.array_equal(gmm.codebooks, stream.gmm.codebooks)
+            fits &= bool(((gmm.codebooks >= 0) & (gmm.codebooks < len(gmm.bounds) - 1)).all())
+            fits = fits and len(gmm) + len(gmm.borrowed_weights) == gmm.components[0][-1]
     if not fits:
         raise ValueError("its parts do not fit together")

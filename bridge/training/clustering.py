@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations, count
+from typing import Protocol
 
 import numpy as np
 
@@ -44,6 +45,14 @@ class ContextStatistics:
         return contexts, sums
 
 
+class Criterion(Protocol):
+    def __call__(self, statistics: Floats) -> Floats:
+        """The log likelihood of each row's frames under their own parameters. Their count is first."""
+
+    def least_gain(self, statistics: Floats, rows: Ints) -> float:
+        """What a split of these rows must gain to be worth its parameters."""
+
+
 class _Likelihood:
     """The log likelihood of frames under their own diagonal Gaussian, up to a constant per frame."""
 
@@ -54,6 +63,10 @@ class _Likelihood:
         counts, _, variances = moments(statistics)
         likelihood: Floats = -0.5 * counts * np.log(variances + self._floor).sum(axis=-1)
         return likelihood
+
+    def least_gain(self, statistics: Floats, rows: Ints) -> float:
+        """Akaike's criterion, doubled because neighbouring frames are far from independent."""
+        return 2.0 * statistics.shape[1]
 
 
 def find_questions(
@@ -118,6 +131,7 @@ def grow_tree(
     fewest: int = FEWEST_FRAMES,
     centre: int | None = None,
     separate: bool = False,
+    criterion: Criterion | None = None,
 ) -> Tree:
     """Split the `splittable` roots into that many leaves, or until no split is worth its parameters.
 
@@ -125,7 +139,7 @@ def grow_tree(
     fewer than `fewest` examples. The mode is the same all through a window, so only its `centre` is asked
     about that. With `separate` it is asked first, whatever that gains and even beyond `leaves`.
     """
-    answered, likelihood = answers(questions, phones), _Likelihood(statistics)
+    answered, likelihood = answers(questions, phones), criterion or _Likelihood(statistics)
     tree_roots = np.zeros(len(splittable), np.int64)
     splits: list[Ints] = []
     ends: list[tuple[Ints, int]] = []  # the places that refer to a leaf
@@ -141,8 +155,7 @@ def grow_tree(
         best = partial(_best_split, windows, statistics, rows, answered, likelihood)
         gain, position, question = best(forced, min(fewest, _FEWEST_SEPARATE)) if separate else _NO_SPLIT
         gain, position, question = (np.inf, position, question) if gain > -np.inf else best(askable, fewest)
-        # Akaike's criterion, doubled because neighbouring frames are far from independent.
-        if gain > 2 * statistics.shape[1]:
+        if gain > likelihood.least_gain(statistics, rows):
             heapq.heappush(candidates, (-gain, next(serial), position, question, rows, place))
         else:
             ends.append(place)
@@ -172,7 +185,7 @@ def _best_split(
     statistics: Floats,
     rows: Ints,
     answered: Bools,
-    likelihood: _Likelihood,
+    likelihood: Criterion,
     askable: Bools,
     fewest: int,
 ) -> tuple[float, int, int]:

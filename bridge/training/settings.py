@@ -1,6 +1,7 @@
 """The settings of training, and their TOML form."""
 
 import difflib
+import math
 import re
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -51,6 +52,8 @@ class StreamSettings(TreeSettings, frozen=True, kw_only=True):
     normalization: Normalization = "mean"
     weight: Annotated[float, Meta(gt=0)] = 1.0
     gaussians: Count | None = None  # None sizes them to the data
+    semi_continuous: bool = False  # whether leaves share codebooks, by two-stage clustering (S2)
+    codebooks: Count | None = None  # likewise sized to the data
     size: Annotated[float, Meta(gt=0)] = 1.0  # a factor on the splits and Gaussians that the data would get
     components: Count | None = None  # principal ones to keep; None reduces only an encoder
     splice: Width | None = None  # frames on each side, for LDA; None suits the features
@@ -155,6 +158,12 @@ def _converted(table: dict[str, Any]) -> Settings:
     if not settings.modes and (settings.normal_mode or (settings.separate and not has_scheme)):
         raise InputError("`separate` and `normal_mode` need `modes`: the name of a label, such as gender")
     for stream in settings.streams:
+        if stream.semi_continuous and (stream.strengthening or len(settings.stages) == 1):
+            raise InputError("`semi_continuous` needs a stage after mono, and excludes `strengthening`")
+        if stream.codebooks and not (
+            stream.semi_continuous and stream.codebooks <= (stream.leaves or math.inf)
+        ):
+            raise InputError("`codebooks` needs `semi_continuous = true`, and no fewer `leaves` than that")
         load_plugin("front_ends", stream.features.partition(":")[0])
     for scheme in settings.schemes:
         parse_scheme(scheme)

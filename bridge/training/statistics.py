@@ -8,7 +8,12 @@ import numpy as np
 from bridge.acoustic.adaptation import SpeakerAdapter
 from bridge.acoustic.durations import LONGEST, Unit, add_lengths
 from bridge.acoustic.model import AcousticModel
-from bridge.acoustic.posteriors import POSTERIOR, gaussian_posteriors, gaussian_statistics
+from bridge.acoustic.posteriors import (
+    POSTERIOR,
+    component_posteriors,
+    gaussian_posteriors,
+    gaussian_statistics,
+)
 from bridge.acoustic.transforms import TransformStatistics, mllt_statistics
 from bridge.acoustic.tying import PhoneTying
 from bridge.features.lda import LdaStatistics
@@ -24,6 +29,12 @@ def mixture_statistics(shard: Shard, model: AcousticModel, stream: int, kind: st
     """Of one kind of features. The frames are always shared out by the current ones."""
     posteriors = gaussian_posteriors(model.densities, stream, shard.features()[stream], shard.occupancy())
     return gaussian_statistics(shard.features(kind)[stream], posteriors, len(model.streams[stream].gmm))
+
+
+def component_counts(shard: Shard, model: AcousticModel, stream: int) -> Floats:
+    posteriors = component_posteriors(model.densities, stream, shard.features()[stream], shard.occupancy())
+    bounds, _ = model.streams[stream].gmm.components
+    return np.bincount(posteriors["gaussian"], posteriors["weight"], bounds[-1]).astype(float)
 
 
 def context_statistics(

@@ -24,11 +24,12 @@ from bridge.runtime.progress import progress
 from bridge.search.engine import open_engine
 from bridge.search.space import Beams
 from bridge.training import alignment, statistics
+from bridge.training.mixture_tying import tied_mixtures, weight_statistics
 from bridge.training.settings import Settings, Stage
 from bridge.training.shards import Shard
 from bridge.training.sources import first_projection, spliced_frames
 from bridge.training.tagging import Tagger
-from bridge.training.trees import default_size, grow_trees
+from bridge.training.trees import CODEBOOK_SIZE, LEAF_SIZE, default_size, grow_trees, stream_splits
 from bridge.training.warping import speaker_warps, warp_features
 from lexicons import SILENCE, InputError, Lexicon, Silence
 from lexicons.arrays import Floats
@@ -58,6 +59,7 @@ MONOPHONE_FRAMES = 300_000
 MLLT_FRAMES = 200_000  # are enough
 TRANSITION_SMOOTHING = 5.0  # frames
 WARP_ROUNDS = 2
+TYING_ROUNDS, TYING_ITERATIONS = 2, 2  # for mixture weights: alignments, and iterations before each
 
 
 def variance_smoothing(speakers: int) -> float:
@@ -113,6 +115,8 @@ class Trainer:
         if self._copies:
             self._admit_copies()
         counts = self._train_stage(last, SCHEDULES[last]._replace(size=1.0), sample=False)
+        if any(stream.semi_continuous for stream in self._settings.streams):
+            counts = self._tie_mixtures()
         if last == "sat":
             for n in self._transformed:
                 plain = self._sum(statistics.mixture_statistics, stream=n, kind="plain")
@@ -168,6 +172,37 @@ class Trainer:
         self.model = replace(self.model, vtln=True)
         logger.info("Speakers' warps lie between %.2f and %.2f", min(warps.values()), max(warps.values()))
 
+    def _tie_mixtures(self) -> alignment.AlignmentCounts:
+        """The last stage's leaves become codebooks. Transitions and durations stay tied as they were."""
+        tying, phones, old = self.model.tying, self._lexicon.phones, self._compiler.phones
+        tied = {}
+        for n, own in enumerate(self._settings.streams):
+            if own.semi_continuous:
+                codebooks, gmm = tying.streams[n].leaves, self.model.streams[n].gmm
+                more = (LEAF_SIZE - CODEBOOK_SIZE) * stream_splits(own, n, self._frames)
+                sums = self._sum(weight_statistics, stream=n, phones=old)
+                leaves = own.leaves or codebooks + round(more)
+                tied[n] = tied_mixtures(old, n, gmm, phones, self._questions[n], sums, leaves)
+                logger.info("%d leaves share %d codebooks", tied[n][0].leaves, codebooks)
+        for n, (_, gmm) in tied.items():
+            self._change(n, gmm=gmm)
+        trees = tuple(tied[n][0] if n in tied else tree for n, tree in enumerate(tying.streams))
+        self.model = replace(self.model, tying=replace(tying, streams=trees))
+        self._compiler = GraphCompiler(self.model.tying, self._lexicon, self._silence)
+        self._each(partial(alignment.retie, phones=self._compiler.phones))
+        self._each(partial(alignment.compile_graph, compiler=self._compiler, labelled=self._tagger.stated))
+        with progress("Training mixture weights", TYING_ROUNDS) as advance:
+            for _ in range(TYING_ROUNDS):
+                for n in [*tied] * TYING_ITERATIONS:
+                    gmm = self.model.streams[n].gmm.reweighted(
+                        self._sum(statistics.component_counts, stream=n)
+                    )
+                    sums = self._sum(statistics.mixture_statistics, stream=n)
+                    self._change(n, gmm=gmm.reestimated(sums, self._smoothing))
+                counts = self._align(alignment.VITERBI)
+                advance(1)
+        return counts
+
     def _admit_copies(self) -> None:
         """Faster and slower copies act as new speakers. Only the last stage is worth their cost."""
         originals, self._shards = self._shards, self._copies
@@ -190,7 +225,9 @@ class Trainer:
         if stage == "sat":
             self._adapt()
         if stage != "mono":
-            tying = grow_trees(self._shards, self._compiler, self._settings, self._frames, size, self._pool)
+            tying, self._questions = grow_trees(
+                self._shards, self._compiler, self._settings, self._frames, size, self._pool
+            )
         self.model = replace(self.model, tying=tying, transitions=tying.initial_transitions(), durations=None)
         self._compiler = GraphCompiler(tying, self._lexicon, self._silence)
         if stage == "mono":

@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from functools import partial, reduce
 from operator import add
+from typing import NamedTuple
+
+import msgspec
 
 from bridge.acoustic.tree import BASE, Question, Tree, value_of
 from bridge.acoustic.tying import Tying
@@ -10,11 +13,12 @@ from bridge.graph.compiler import GraphCompiler
 from bridge.runtime.executors import Workers
 from bridge.training import statistics
 from bridge.training.clustering import FEWEST_FRAMES, ContextStatistics, find_questions, grow_tree
-from bridge.training.settings import Settings, TreeSettings
+from bridge.training.settings import Settings, StreamSettings, TreeSettings
 from bridge.training.shards import Shard
 from lexicons.schemes.voice import MODE
 
 DURATION_SIZE = 0.5  # of the splits that a stream would get
+CODEBOOK_SIZE, LEAF_SIZE = 0.5, 3.0  # likewise, in the two stages of a semi-continuous stream
 FEWEST_DURATIONS = 12  # in a leaf
 FEWEST_SPLITS = 100  # allowed to a tree after the first, whose few parameters a small corpus can afford
 
@@ -25,39 +29,48 @@ def default_size(frames: int) -> tuple[int, int]:
     return round(min(600 * hours, 1100 * hours**0.5)), round(4200 * hours**0.9)
 
 
+class Grown(NamedTuple):
+    tying: Tying
+    questions: list[list[Question]]  # that each stream's tree could ask
+
+
+def stream_splits(stream: StreamSettings, number: int, frames: int) -> float:
+    """Those that the data gives a stream with a mixture for each leaf."""
+    return max(stream.size * default_size(frames)[0], FEWEST_SPLITS * (number > 0))
+
+
 def grow_trees(
     shards: list[Shard], compiler: GraphCompiler, settings: Settings, frames: int, size: float, pool: Workers
-) -> Tying:
-    """From the shards' alignments, with `size` times the final number of leaves."""
+) -> Grown:
+    """From the shards' alignments, with `size` times the final number of leaves, or of codebooks."""
     left, right, phones = settings.left_context, settings.right_context, compiler.lexicon.phones
     old, silent = compiler.phones, compiler.phones.tying.silent_roots
     classes: list[Question] = []  # of phones that sound alike, which only the first stream can tell
+    asked: list[list[Question]] = []
 
     def grow(own: TreeSettings, splits: float, fewest: int, task: Callable[..., ContextStatistics]) -> Tree:
         task = partial(task, left=left, right=right, ends_scope=old.ends_scope)
         contexts, sums = reduce(add, pool.map(task, shards)).merged()
         windows, states = contexts[:, :-1], contexts[:, -1]
         found = find_questions(phones, old.states, windows[:, left], states, sums, own.asks_about)
-        questions = list(dict.fromkeys([*classes, *found]))
+        asked.append(list(dict.fromkeys([*classes, *found])))
         classes[:] = classes or [question for question in found if question.key == BASE]
         separate = settings.separate and own.asks_about(MODE)
         copies = len({value_of(phone, MODE) for phone in phones}) - 1 if separate else 0
         leaves = round(size * (own.leaves or len(silent) + copies * int((~silent).sum()) + splits))
         roots = old.first_root[windows[:, left]] + states
-        return grow_tree(phones, questions, windows, roots, sums, ~silent, leaves, fewest, left, separate)
+        return grow_tree(phones, asked[-1], windows, roots, sums, ~silent, leaves, fewest, left, separate)
 
-    usual = default_size(frames)[0]
-    trees = tuple(
-        grow(
-            own,
-            max(own.size * usual, FEWEST_SPLITS * (n > 0)),
-            FEWEST_FRAMES,
-            partial(statistics.context_statistics, stream=n),
-        )
-        for n, own in enumerate(settings.streams)
-    )
+    trees = []
+    for n, own in enumerate(settings.streams):
+        splits = stream_splits(own, n, frames)
+        if own.semi_continuous:
+            splits = max(own.leaves - len(silent), 0) / LEAF_SIZE if own.leaves else splits
+            own, splits = msgspec.structs.replace(own, leaves=own.codebooks), CODEBOOK_SIZE * splits
+        trees.append(grow(own, splits, FEWEST_FRAMES, partial(statistics.context_statistics, stream=n)))
     durations = trees[0]
-    if own := settings.durations:
-        task = partial(statistics.duration_statistics, unit=own.unit)
-        durations = grow(own, max(DURATION_SIZE * usual, FEWEST_SPLITS), FEWEST_DURATIONS, task)
-    return Tying(old.tying.topologies, left, right, trees, durations)
+    if timed := settings.durations:
+        task = partial(statistics.duration_statistics, unit=timed.unit)
+        splits = max(DURATION_SIZE * default_size(frames)[0], FEWEST_SPLITS)
+        durations = grow(timed, splits, FEWEST_DURATIONS, task)
+    return Grown(Tying(old.tying.topologies, left, right, tuple(trees), durations), asked[: len(trees)])

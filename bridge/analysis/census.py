@@ -74,8 +74,10 @@ def _counts(name: str, tree: Tree, tying: Tying, tag: str, language: Language) -
         splits, leaves = roots[tree.split_roots], roots[tree.leaf_roots]
         total, tagged, central = int(splits.sum()), int(asks[splits].sum()), int(own[splits].sum())
         size, dependent = int(leaves.sum()), int(below[leaves].sum())
-        by_leaves = size, dependent, percent(dependent, size)
-        yield Count(name, *group, total, tagged, central, percent(tagged, total), *by_leaves)
+        shares = percent(tagged, total), percent(dependent, size)
+        yield Count(
+            name, group.kind, group.name, total, tagged, central, shares[0], size, dependent, shares[1]
+        )
 
 
 def _leaves_below(tree: Tree, chosen: Bools) -> Bools:

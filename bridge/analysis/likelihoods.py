@@ -1,22 +1,31 @@
 """How well a model fits the speech of each utterance, with nothing that could explain a bad fit away."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
+from bridge.acoustic.model import side_by_side
 from bridge.corpus.utterance import Corpus, Utterance
-from bridge.recognition.aligner import ALIGNMENT_BEAMS, why_unaligned
-from bridge.recognition.model import SpeechModel
+from bridge.features.extraction import extract
+from bridge.recognition.aligner import why_unaligned
+from bridge.recognition.model import Model
 from bridge.recognition.scripts import Scripts
+from bridge.runtime.executors import Workers, workers
 from bridge.runtime.failures import Failure
-from bridge.search.engine import Query
-from bridge.search.space import SearchSpace
+from bridge.runtime.progress import progress
+from bridge.search.engine import Engine, Query, open_engine, search_all
+from bridge.search.space import Beams
 from bridge.search.trellis import Trellis
 from lexicons import SILENCE
+from lexicons.arrays import Floats
 from lexicons.lexicon import LexiconLike
 from lexicons.lookup import tokenize
 from lexicons.text import listed
+
+# An ordinary beam would lose the worst repeats, which are the ones to be counted.
+_BEAMS = Beams(beam=200.0, lattice_beam=0.0, max_active=1000)
 
 
 class Fit(NamedTuple):
@@ -26,43 +35,77 @@ class Fit(NamedTuple):
 
 
 def speech_fits(
-    model: SpeechModel,
+    model: Model,
     corpus: Corpus,
+    wanted: Container[str],
+    ordinary: Container[str],
     *,
     lexicon: LexiconLike | None = None,
     guess: bool = True,
     engine: str = "native",
     device: str = "cpu",
     jobs: int | None = None,
-) -> Iterator[Fit | Failure]:
-    """From a strict alignment without adaptation. Pauses fit well, and so are left out."""
-    scripts = Scripts(
-        model, model.lexicon_for(lexicon), model.silence_for(None), corpus.token_counts(), guess
-    )
-    usable = []
-    for utterance in corpus:
-        if unknown := [token for token in tokenize(utterance.text or "") if token in scripts.unknown]:
-            yield Failure(utterance.id, f"not in the lexicon: {listed(unknown)}")
-        else:
-            usable.append(utterance)
+) -> list[Fit | Failure]:
+    """Of the `wanted` utterances, from a strict alignment without adaptation.
 
-    def space_for(batch: list[Utterance]) -> SearchSpace:
-        graph, _ = scripts.graph([tokenize(u.text or "") for u in batch], strict=True)
-        return model.space(graph, word_penalty=0.0)
+    A speaker's features are normalised by the `ordinary` ones alone. A mean that took in the others
+    would move toward them, and could make ordinary speech the worse fit.
+    """
+    tokens = corpus.subset(wanted).token_counts()
+    scripts = Scripts(model, model.lexicon_for(lexicon), model.silence_for(None), tokens, guess)
+    results, searcher = list[Fit | Failure](), open_engine(engine, device)
+    with workers(jobs) as pool, progress("Aligning", len(corpus)) as advance:
+        for _, spoken in groupby(corpus, key=lambda utterance: utterance.speaker):
+            own, frames = list(spoken), dict[Utterance, Floats]()
+            for item in _features(model, own, ordinary, pool):
+                if isinstance(item, Failure):
+                    results.append(item)
+                elif (utterance := item[0]).id in wanted:
+                    if unknown := [x for x in tokenize(utterance.text or "") if x in scripts.unknown]:
+                        results.append(Failure(utterance.id, f"not in the lexicon: {listed(unknown)}"))
+                    else:
+                        frames[utterance] = item[1]
+            results += _fits(model, scripts, frames, searcher, pool) if frames else []
+            advance(len(own))
+    return results
 
-    def finish(
-        utterance: Utterance, query: Query, space: SearchSpace, found: Trellis | None
-    ) -> Fit | Failure:
+
+def _features(
+    model: Model, utterances: list[Utterance], ordinary: Container[str], pool: Workers
+) -> Iterator[tuple[Utterance, Floats] | Failure]:
+    streams = model.acoustic.streams
+    plain = [stream.source._replace(normalization="none") for stream in streams]
+    speeches, failures = extract([utterances], plain, model.acoustic.sampling_rate, pool)
+    yield from failures
+    for speech in speeches:
+        chosen = np.repeat([u.id in ordinary for u in speech.utterances], np.diff(speech.bounds))
+        for stream, frames in zip(streams, speech.streams, strict=True):
+            if stream.source.normalization != "none" and chosen.any():
+                frames -= frames[chosen].mean(axis=0, dtype=float).astype(np.float32)
+                if stream.source.normalization == "variance":
+                    frames /= np.maximum(frames[chosen].std(axis=0, dtype=float), 1e-3).astype(np.float32)
+        projected = speech.projected([stream.projection for stream in streams])
+        yield from zip(speech.utterances, speech.split(side_by_side(projected.streams)), strict=True)
+
+
+def _fits(
+    model: Model, scripts: Scripts, frames: dict[Utterance, Floats], engine: Engine, pool: Workers
+) -> list[Fit | Failure]:
+    utterances, queries = list(frames), [Query(own, n) for n, own in enumerate(frames.values())]
+    graph, _ = scripts.graph([tokenize(u.text or "") for u in utterances], strict=True)
+    sounded = np.array([phone.base != SILENCE.base for phone in scripts.lexicon.phones])
+
+    def fit(number: int, found: Trellis | None) -> Fit | Failure:
+        id, query = utterances[number].id, queries[number]
         if found is None:
-            return Failure(utterance.id, why_unaligned(space.graph, query))
+            return Failure(id, why_unaligned(graph, query))
         path = found.best_path()
         phones, starts = path.marks("phone")
-        sounded = np.array([scripts.lexicon.phones[n].base != SILENCE.base for n in phones.tolist()], bool)
-        speech = sounded.repeat(np.diff(starts, append=len(query.frames)))
-        if not speech.any():
-            return Failure(utterance.id, "its transcript has no speech")
-        scores = np.bincount(path.times[path.src], path.acoustic, len(speech))[: len(speech)]
-        return Fit(utterance.id, int(speech.sum()), float(scores[speech].mean()))
+        # Pauses fit well, so a repeat with more of them would seem to gain.
+        speech = np.flatnonzero(sounded[phones].repeat(np.diff(starts, append=len(query.frames))))
+        if not len(speech):
+            return Failure(id, "its transcript has no speech")
+        return Fit(id, len(speech), float(np.bincount(path.times[path.src], path.acoustic)[speech].mean()))
 
-    passes = model.passes(engine, device, [], ALIGNMENT_BEAMS, partial=False)
-    yield from passes.run(Corpus(usable), space_for, finish, "Aligning", jobs)
+    space, densities = model.space(graph, word_penalty=0.0), model.acoustic.unadapted_densities
+    return search_all(engine, space, densities, queries, _BEAMS, fit, pool)

@@ -31,10 +31,10 @@ class Protocol(NamedTuple):
 
 PROTOCOLS = {
     "pairs": Protocol(
-        "pairs", 50, {1: 0.7, 2: 0.2, 3: 0.1}, '"{word}" was confused with "{other}". Please repeat "{word}".'
+        "pairs", 50, {1: 0.7, 2: 0.2, 3: 0.1}, "“{word}” was confused with “{other}”. Please repeat “{word}”."
     ),
     "rejections": Protocol(
-        "words", 210, {0: 0.6, 2: 0.2, 3: 0.1, 4: 0.05, 5: 0.05}, 'Not recognised. Please repeat "{word}".'
+        "words", 210, {0: 0.6, 2: 0.2, 3: 0.1, 4: 0.05, 5: 0.05}, "Not recognised. Please repeat “{word}”."
     ),
 }
 

@@ -4,8 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import groupby
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +14,8 @@ from bridge.analysis.labels import only_labelled, reference_style
 from bridge.analysis.likelihoods import Fit, speech_fits
 from bridge.analysis.tables import Analysis, Table, percent
 from bridge.corpus.reading import CorpusLike, read_corpus
-from bridge.corpus.utterance import SPEAKER_GROUP_SECONDS, Corpus, Utterance
-from bridge.recognition.model import ModelLike, as_model
+from bridge.corpus.utterance import Corpus, Utterance
+from bridge.recognition.model import Model, ModelLike, as_model
 from bridge.runtime.failures import Failure, Outcome
 from lexicons import InputError
 from lexicons.lookup import comparable, tokenize
@@ -92,16 +91,22 @@ def analyze_repeats(
     if by is None and reference is not None:
         raise InputError("a reference is a value of some label: name the label with --by")
     model, corpus = as_model(model), read_corpus(corpus)
+    if not isinstance(model, Model):
+        raise InputError("this analysis needs a GMM-HMM: a neural model's scores are not likelihoods")
     if by is not None:
         reference, corpus = reference_style(corpus, by, reference), only_labelled(corpus, by)
     if not (series := list(_series(corpus, by, reference))):
         first = f", once with {by} {reference!r}" * (by is not None)
         raise InputError(f"no speaker says the same text twice{first}; are the speakers named?")
-    speakers = {attempts[0].speaker for attempts in series}
-    scored = Corpus(_normalized_together(u for u in corpus if u.speaker in speakers and u.text is not None))
+    speakers, wanted = {own[0].speaker for own in series}, {u.id for own in series for u in own}
+    repeated = {u.id for own in series for u in own[1:]}
+    ordinary = {u.id for u in corpus if (u.id not in repeated if by is None else u.labels[by] == reference)}
+    needed = Corpus(
+        u for u in corpus if u.text and u.speaker in speakers and (u.id in wanted or u.id in ordinary)
+    )
     failures = corpus.failures + [Failure(u.id, u.why_no_text) for u in corpus if u.text is None]
     fits = {}
-    for result in speech_fits(model, scored, **options):
+    for result in speech_fits(model, needed, wanted, ordinary, **options):
         if isinstance(result, Failure):
             failures.append(result)
         else:
@@ -125,25 +130,12 @@ def _series(
     """A speaker's attempts at one text, where there are several."""
     said = defaultdict(list)
     for u in sorted(utterances, key=lambda u: (_natural(u.recording.id), u.start, _natural(u.id))):
-        if words := _words(u):
+        if words := tuple(map(comparable, tokenize(u.text or ""))):
             said[u.speaker, words].append(u)
     for attempts in said.values():
         first = next((u for u in attempts if by is None or u.labels[by] == reference), None)
         if first and len(attempts) > 1:
             yield [first, *(u for u in attempts if u is not first)]
-
-
-def _words(utterance: Utterance) -> tuple[str, ...]:
-    return tuple(map(comparable, tokenize(utterance.text or "")))
-
-
-def _normalized_together(utterances: Iterable[Utterance]) -> Iterator[Utterance]:
-    """A long speaker's features are normalised in portions. These part texts, never attempts at one."""
-    for speaker, spoken in groupby(utterances, key=lambda u: u.speaker):
-        own = list(spoken)
-        portions = 1 + int(2 * sum(u.duration for u in own) / SPEAKER_GROUP_SECONDS)
-        texts = {words: n for n, words in enumerate(dict.fromkeys(map(_words, own)))}
-        yield from (replace(u, speaker=f"{speaker} {texts[_words(u)] % portions}") for u in own)
 
 
 def _natural(name: str) -> list[str | int]:

@@ -6,15 +6,17 @@ from dataclasses import replace
 from typing import Any
 
 from bridge.adaptation.gathering import gather
+from bridge.adaptation.guessing import transcribed
 from bridge.adaptation.methods import METHODS, AdaptationSettings, estimate
+from bridge.adaptation.statistics import Statistics
+from bridge.adaptation.vtln import WarpScores
 from bridge.corpus.reading import CorpusLike, read_corpus
-from bridge.corpus.utterance import Corpus, Utterance
+from bridge.corpus.utterance import Corpus
 from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.recognition.model import Model, ModelLike, as_model
 from bridge.recognition.model_lexicon import LM_FILE
-from bridge.recognition.recognizer import Recognizer
 from bridge.runtime.builtin import companion
-from bridge.runtime.failures import Failure, Outcome, write_failures
+from bridge.runtime.failures import Outcome, write_failures
 from lexicons import InputError
 from lexicons.lm.grammar import LanguageModelLike
 from lexicons.storage import output_folder
@@ -22,16 +24,16 @@ from lexicons.text import AnyPath, listed
 
 logger = logging.getLogger(__name__)
 
+VTLN = "vtln"
 _COMPANIONS = (LM_FILE, "prosody.npz", "landmarks.npz")
-_ALIGNING_ONLY = ("guess", "strict")
 
 
 def adapt(model: ModelLike, corpus: CorpusLike, method: str = "combined", **options: Any) -> Model:
     """One model for the whole corpus, be that a speaker, a style or a channel.
 
-    `method` is `map`, `map-vfs`, `mllr`, `transitions`, or `combined` for MLLR and then MAP-VFS. Utterances
-    without a transcript, or all if `unsupervised`, are recognised with `lm` or the model's own. The other
-    options are `settings` and `Aligner`'s. Utterances that cannot be used are logged and left out.
+    `method` is `map`, `map-vfs`, `mllr`, `transitions`, `vtln`, or `combined` for MLLR and then MAP-VFS.
+    Utterances without a transcript, or all if `unsupervised`, are recognised with `lm` or the model's own.
+    The other options are `settings` and `Aligner`'s. Utterances that cannot be used are logged and left out.
     """
     adapted, outcome = _adapt(model, corpus, method, **options)
     if outcome.failures:
@@ -70,37 +72,27 @@ def _adapt(
     settings: AdaptationSettings | None = None,
     **options: Any,
 ) -> tuple[Model, Outcome]:
-    if method not in METHODS:
-        raise InputError(f"there is no method {method!r}; choose from {', '.join(METHODS)}")
+    if method not in (*METHODS, VTLN):
+        raise InputError(f"there is no method {method!r}; choose from {', '.join(METHODS)}, {VTLN}")
     if not isinstance(model := as_model(source), Model):
         raise InputError("only a GMM-HMM can be adapted, and this model is a network")
     corpus, lm = read_corpus(corpus), companion(source, LM_FILE) if lm is None else lm
-    unknown = Corpus(u for u in corpus if unsupervised or u.text is None)
-    if lm is None and len(unknown) == len(corpus) > 0:
+    if unsupervised:
+        corpus = Corpus((replace(utterance, text=None) for utterance in corpus), corpus.failures)
+    if lm is None and corpus and all(utterance.text is None for utterance in corpus):
         raise InputError("without transcripts this model needs a language model; give one with --lm")
     adapted, settings = model, settings or AdaptationSettings()
     for _ in range(settings.iterations):
-        statistics, outcome = gather(adapted, _transcribed(adapted, corpus, unknown, lm, options), **options)
-        if (seconds := statistics.speech / FRAMES_PER_SECOND) < settings.least_speech or not seconds:
+        evidence = WarpScores(adapted.acoustic) if method == VTLN else Statistics(adapted.acoustic)
+        known, doubts = transcribed(adapted, corpus, lm, settings.confidence, **options)
+        outcome = gather(adapted, known, doubts, evidence.add, **options)
+        if (seconds := evidence.speech / FRAMES_PER_SECOND) < settings.least_speech or not seconds:
             logger.warning("%.1f s of usable speech is too little, so the model stays as it is", seconds)
             return model, outcome
-        adapted = replace(model, acoustic=estimate(model.acoustic, statistics, METHODS[method], settings))
+        if isinstance(evidence, WarpScores):
+            acoustic = evidence.warped(model.acoustic)
+        else:
+            acoustic = estimate(model.acoustic, evidence, METHODS[method], settings)
+        adapted = replace(model, acoustic=acoustic)
     logger.info("Adapted to %.1f s of speech", seconds)
     return adapted, outcome
-
-
-def _transcribed(
-    model: Model, corpus: Corpus, unknown: Corpus, lm: LanguageModelLike | None, options: dict[str, Any]
-) -> Corpus:
-    """With what is recognised as the text of the `unknown` utterances."""
-    ids = {utterance.id for utterance in unknown}
-    results: list[Utterance | Failure] = [utterance for utterance in corpus if utterance.id not in ids]
-    if lm is None:
-        results += [Failure(u.id, f"{u.why_no_text}; give --lm to recognise it") for u in unknown]
-    elif unknown:
-        recognizer = Recognizer(model, lm, **{k: v for k, v in options.items() if k not in _ALIGNING_ONLY})
-        results += recognizer.map(
-            unknown, lambda u, found: replace(u, text=found.best().text, prosody=None, word_times=None)
-        )
-    failures = [result for result in results if isinstance(result, Failure)]
-    return Corpus((r for r in results if isinstance(r, Utterance)), corpus.failures + failures)

@@ -33,7 +33,7 @@ METHODS = {
 class AdaptationSettings:
     """Priors are in frames: the higher they are, the more speech it takes to move the model."""
 
-    prior: float = 10.0  # of each mean, the tau of MAP
+    prior: float = 20.0  # of each mean, the tau of MAP
     transition_prior: float = 50.0  # of each state
     neighbours: int = 10  # of each Gaussian, in vector field smoothing
     reach: float = 1.0  # the mean squared distance, in variances, at which a neighbour weighs 1/e
@@ -41,11 +41,12 @@ class AdaptationSettings:
     class_frames: float = 300.0  # a class with fewer keeps its parent's transform
     class_prior: float = 1000.0  # of its parent's transform
     least_speech: float = 1.0  # seconds; with less, the model stays as it is
+    confidence: float = 0.9  # a recognised word with less is left out
     iterations: int = 1  # each aligns with the last one's model, and adapts the original
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if not (0 < value < math.inf or (name, value) == ("least_speech", 0)):
+            if not (0 < value < math.inf or (value == 0 and name in ("least_speech", "confidence"))):
                 raise InputError(f"{name} must be a positive number, not {value}")
 
 

@@ -1,39 +1,27 @@
 """What a corpus says about each of a model's parameters. Its size is the model's, however long the speech."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bridge.acoustic.durations import LONGEST, add_lengths
 from bridge.acoustic.model import AcousticModel
 from bridge.acoustic.posteriors import gaussian_posteriors
+from bridge.adaptation.gathering import Heard
 from bridge.graph.network import NONE
 from bridge.runtime.jit import sum_groups
-from bridge.search.trellis import Trellis
-from lexicons.arrays import Bools, Floats
 
 
-@dataclass(eq=False)
 class Statistics:
-    counts: list[Floats]  # for each stream, the frames that each Gaussian drew
-    sums: list[Floats]  # and their sum
-    moves: Floats  # shaped like the transitions
-    lengths: Floats  # [duration leaves, LONGEST], if durations are explicit
-    speech: int = 0  # frames
+    def __init__(self, model: AcousticModel) -> None:
+        """Of no speech yet, for the model that will align it."""
+        self._model = model
+        self.counts = [np.zeros(len(s.gmm.means)) for s in model.streams]  # the frames each Gaussian drew
+        self.sums = [np.zeros(s.gmm.means.shape) for s in model.streams]
+        self.moves = np.zeros(model.transitions.shape)
+        self.lengths = np.zeros((len(model.transitions), LONGEST if model.durations else 0))
+        self.speech = 0  # frames
 
-    @classmethod
-    def empty(cls, model: AcousticModel) -> "Statistics":
-        return cls(
-            [np.zeros(len(stream.gmm.means)) for stream in model.streams],
-            [np.zeros(stream.gmm.means.shape) for stream in model.streams],
-            np.zeros(model.transitions.shape),
-            np.zeros((len(model.transitions), LONGEST if model.durations else 0)),
-        )
-
-    def add(self, model: AcousticModel, frames: Floats, path: Trellis, trusted: Bools) -> None:
-        """The `trusted` ones among the frames that `model` scored along a single path."""
-        occupancy = path.occupancy(path.posteriors())
-        occupancy = occupancy.where(trusted[occupancy.frames])
+    def add(self, heard: Heard) -> None:
+        model, occupancy, (_, frames, path, trusted) = self._model, heard.occupancy(), heard
         self.speech += int(model.speech_leaves(0)[occupancy.leaves[:, 0]].sum())
         for n, own in enumerate(np.split(frames, model.densities.first_dimension[1:-1], axis=1)):
             shares = gaussian_posteriors(model.densities, n, np.ascontiguousarray(own), occupancy)

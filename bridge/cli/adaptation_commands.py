@@ -16,13 +16,14 @@ from bridge.cli.options import (
     silence_option,
 )
 from bridge.cli.reports import finish
+from bridge.cli.style_options import mode_option
 
 
 @click.command()
 @click.argument("model", type=PATH)
 @click.argument("corpus", type=PATH)
 @click.argument("out", type=PATH)
-@click.option("--method", help="combined, map, map-vfs, mllr or transitions.  [default: combined]")
+@click.option("--method", help="combined, map, map-vfs, mllr, transitions or vtln.  [default: combined]")
 @click.option("--unsupervised", is_flag=True, help="Ignore the transcripts, and recognise everything.")
 @click.option("--lm", type=PATH, help="Recognise what has no transcript with this.  [default: MODEL's own]")
 @click.option("--prior", type=float, help="The frames that each old mean counts for, in MAP.")
@@ -34,6 +35,7 @@ from bridge.cli.reports import finish
 @engine_options
 @corpus_options
 @overwrite_option
+@mode_option
 def adapt(model: Path, corpus: Path, out: Path, allow_commands: bool, **options: Any) -> None:
     """Adapt a model to a speaker, a style or a channel, with or without transcripts."""
     changes = given({name: options.pop(name) for name in ("prior", "classes", "iterations")})

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bridge.acoustic.multipath import Multipath as Multipath
     from bridge.adaptation.adapt import adapt as adapt
     from bridge.adaptation.adapt import adapt_into as adapt_into
     from bridge.adaptation.methods import AdaptationSettings as AdaptationSettings
@@ -87,6 +88,7 @@ if TYPE_CHECKING:
     from lexicons import InputError as InputError
 
 _HOMES = {
+    "Multipath": "bridge.acoustic.multipath",
     "adapt": "bridge.adaptation.adapt",
     "adapt_into": "bridge.adaptation.adapt",
     "AdaptationSettings": "bridge.adaptation.methods",

@@ -30,6 +30,7 @@ from bridge.cli.options import (
     given,
     guess_option,
     json_option,
+    multipath_options,
     overwrite_option,
     scheme_options,
     silence_option,
@@ -129,6 +130,7 @@ def train(
 @click.option("--lattice-beam", type=float, help="Wider gives deeper lattices.")
 @click.option("--max-active", type=int, help="The most states searched in a frame.")
 @silence_option
+@multipath_options
 @engine_options
 @corpus_options
 @overwrite_option

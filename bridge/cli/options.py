@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
+import bridge
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path)
@@ -53,6 +55,32 @@ scheme_options = _options(
 silence_option = click.option(
     "--silence", metavar="KIND", help="none, optional, learned, phrasal or multipath."
 )
+
+
+def _leave_out(context: click.Context, _: click.Parameter, parts: tuple[str, ...]) -> None:
+    context.meta[__name__] = parts
+
+
+def _multipath(context: click.Context, _: click.Parameter, wanted: bool) -> Any:
+    if parts := context.meta[__name__]:
+        return bridge.Multipath(**{part.replace("-", "_"): False for part in parts})
+    return wanted or None
+
+
+multipath_options = _options(
+    click.option(
+        "--multipath", is_flag=True, callback=_multipath, help="Also follow speech said syllable by syllable."
+    ),
+    click.option(
+        "--multipath-without",
+        type=click.Choice(["silence-branch", "biphone-branch", "pause"]),
+        multiple=True,
+        is_eager=True,
+        expose_value=False,
+        callback=_leave_out,
+        help="The same, less this part. Repeatable.",
+    ),
+)
 guess_option = click.option(
     "--guess/--no-guess", default=None, help="Guess how unknown words are pronounced.  [default: guess]"
 )
@@ -65,6 +93,7 @@ aligning_options = _options(
         "--refine/--no-refine", default=None, help="Place boundaries between frames.  [default: refine]"
     ),
     silence_option,
+    multipath_options,
     guess_option,
     engine_options,
     corpus_options,

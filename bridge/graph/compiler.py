@@ -9,7 +9,9 @@ import msgspec
 import numpy as np
 
 import lexicons
+from bridge.acoustic.multipath import Branching
 from bridge.acoustic.tying import PhoneTying, Tying
+from bridge.graph.branches import Branches
 from bridge.graph.context import Contexts, add_context
 from bridge.graph.lexical import Pronunciations, spell_out
 from bridge.graph.network import Graph
@@ -27,7 +29,9 @@ _MOST_BYTES_IN_MEMORY = 1 << 24  # of arcs being made
 
 
 class GraphCompiler:
-    def __init__(self, tying: Tying, lexicon: Lexicon, silence: SilenceLike) -> None:
+    def __init__(
+        self, tying: Tying, lexicon: Lexicon, silence: SilenceLike, branching: Branching | None = None
+    ) -> None:
         for phone in lexicon.phones:
             if phone.base not in tying.topologies:
                 word = next(entry.word for entry in lexicon if phone in entry.phones)
@@ -36,6 +40,9 @@ class GraphCompiler:
         self.phones = PhoneTying(tying, lexicon.phones)
         self._words = Pronunciations.of(lexicon, silence)
         self._shapes = Shapes.of(tying)
+        self._branching, self._branches = branching, branching and Branches(branching, lexicon)
+        if self._branches:
+            self._words = self._branches.placed(self._words)
 
     def for_transcripts(
         self, transcripts: Sequence[Sequence[str]], labelled: frozenset[str] = frozenset()
@@ -59,19 +66,25 @@ class GraphCompiler:
         del grammar
         units, windows = add_context(phones, self._contexts)
         del phones
+        tied, shapes, marks = self.phones, self._shapes, None
+        if branches := self._branches:
+            units, windows = branches.added(units, windows)
+            tied, shapes, marks = branches.phones, branches.shapes, branches.marks
         release_freed_memory()
         with SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY) as file:
-            expansion = expand_states(units, windows, self.phones, self._shapes, file)
+            expansion = expand_states(units, windows, tied, shapes, file, marks)
             del units
             release_freed_memory()
             return expansion.graph(file)
 
     @cached_property
     def _contexts(self) -> Contexts:
-        return Contexts.of(self.phones)
+        contexts = Contexts.of(self.phones)
+        return self._branches.contexts(contexts) if self._branches else contexts
 
     def _ingredients(self) -> Iterator[bytes]:
-        tying = self.phones.tying
+        tying = self._branching.tying if self._branching else self.phones.tying
+        yield repr(self._branching and self._branching.paths).encode()
         symbols = [entry.word for entry in self.lexicon], self.lexicon.phones
         yield msgspec.json.encode([symbols, tying.topologies, tying.left, tying.right])
         for tree in tying.trees:

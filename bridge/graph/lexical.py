@@ -38,12 +38,12 @@ class Pronunciations(NamedTuple):
     def of(cls, lexicon: Lexicon, silence: SilenceLike) -> "Pronunciations":
         (bounds, phones), pauses = lexicon.spellings, PauseCosts.of(lexicon, silence)
         symbols = 2 * phones + pauses.inside
-        listed = symbols.tolist()
-        spelled = [listed[first:stop] for first, stop in pairwise(bounds.tolist())]
-        rank = np.argsort(sorted(range(len(spelled)), key=spelled.__getitem__))
         cost = np.array([_TAG_COST * len(e.word.tags) - math.log(e.probability) for e in lexicon])
-        forms = form_costs(lexicon)
+        forms, rank = form_costs(lexicon), _ranks(bounds, symbols)
         return cls(bounds, symbols, rank, cost - forms, forms, pauses.after, pauses.before, pauses.within)
+
+    def respelled(self, symbols: Ints) -> "Pronunciations":
+        return self._replace(symbols=symbols, rank=_ranks(self.bounds, symbols))
 
     def take(self, entries: Ints) -> "Pronunciations":
         """These entries, which may repeat, numbered afresh."""
@@ -57,6 +57,12 @@ class Pronunciations(NamedTuple):
             self.before[rows],
         )
         return Pronunciations(offsets_of(lengths), symbols, *own, self.within)
+
+
+def _ranks(bounds: Ints, symbols: Ints) -> Ints:
+    listed = symbols.tolist()
+    spelled = [listed[first:stop] for first, stop in pairwise(bounds.tolist())]
+    return np.argsort(sorted(range(len(spelled)), key=spelled.__getitem__))
 
 
 def spell_out(grammar: WordGraph, words: Pronunciations) -> Network:

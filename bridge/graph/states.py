@@ -97,10 +97,15 @@ class _Work(NamedTuple):
 
 
 def expand_states(
-    network: Network, windows: Ints, phones: PhoneTying, shapes: Shapes, file: IO[bytes]
+    network: Network,
+    windows: Ints,
+    phones: PhoneTying,
+    shapes: Shapes,
+    file: IO[bytes],
+    marks: Ints | None = None,
 ) -> Expansion:
     """The arcs go to `file`, so that they and the network need never be in memory together."""
-    units, columns = _tied_units(windows, phones)
+    units, columns = tied_units(windows, phones, marks)
     boundary = np.zeros(len(network.offsets) - 1, bool)
     boundary[network.arcs["dst"][network.arcs["word"] != NONE]] = True
     boundary[network.starts] = boundary[network.end] = True
@@ -130,20 +135,22 @@ def expand_states(
     )
 
 
-def _tied_units(windows: Ints, phones: PhoneTying) -> tuple[_Units, Ints]:
-    """The distinct units among the windows, and the distinct tuples of leaves that they score."""
+def tied_units(windows: Ints, phones: PhoneTying, marks: Ints | None) -> tuple[_Units, Ints]:
+    """The distinct units among the windows, and the distinct tuples of leaves that they score.
+
+    With `marks`, each of the phones is marked in the graph as that other one.
+    """
     centres = windows[:, phones.tying.left]
     counts = phones.states[centres]
     rows, states = np.repeat(np.arange(len(windows)), counts), ranges(np.zeros_like(counts), counts)
     tied_states, tied = distinct_rows(phones.leaves(windows[rows], states))
     columns, column = distinct_rows(tied_states[:, :-1])
-    table = np.zeros((len(windows), 1 + phones.states.max()), np.int64)
-    table[:, 0], table[rows, 1 + states] = centres, tied
+    table = np.zeros((len(windows), 2 + phones.states.max()), np.int64)
+    table[:, 0], table[:, 1] = centres if marks is None else marks[centres], phones.bases[centres]
+    table[rows, 2 + states] = tied
     table, of_window = distinct_rows(table)
-    phone = table[:, 0].copy()
-    units = _Units(
-        of_window, phone, phones.bases[phone], table[:, 1:].copy(), column, tied_states[:, -1].copy()
-    )
+    phone, base = table[:, 0].copy(), table[:, 1].copy()
+    units = _Units(of_window, phone, base, table[:, 2:].copy(), column, tied_states[:, -1].copy())
     return units, columns
 
 

@@ -4,10 +4,12 @@ from bridge.recipes.an4 import an4
 from bridge.recipes.degradations import degraded
 from bridge.recipes.emodb import emodb, in_german
 from bridge.recipes.helsinki import helsinki_text, with_helsinki_labels
+from bridge.recipes.japanese_words import japanese_words
 from bridge.recipes.librispeech import librispeech
 from bridge.recipes.prosody import Task, prosody_experiments
 from bridge.recipes.radio_news import radio_news
 from bridge.recipes.recipe import Recipe, fetch
+from bridge.recipes.stressing import stressed
 from bridge.recipes.timit import folded, timit
 
 __all__ = [
@@ -20,9 +22,11 @@ __all__ = [
     "folded",
     "helsinki_text",
     "in_german",
+    "japanese_words",
     "librispeech",
     "prosody_experiments",
     "radio_news",
+    "stressed",
     "timit",
     "with_helsinki_labels",
 ]

@@ -14,6 +14,7 @@ from bridge.graph.network import Graph
 from bridge.recognition.alignment import Alignment, joined
 from bridge.recognition.anchoring import ANCHOR_BEAMS, pieces
 from bridge.recognition.model import Model, ModelLike, as_model
+from bridge.recognition.multipath import MultipathLike, searched
 from bridge.recognition.passes import only_result
 from bridge.recognition.reconciling import reconciled
 from bridge.recognition.refining import Spectrogram, phone_kinds, usual_lengths
@@ -48,7 +49,10 @@ def _too_short(graph: Graph, query: Query) -> str | None:
 
 
 class Aligner:
-    """If `strict`, every word is said and nothing else. Without `refine`, times stay on frames."""
+    """If `strict`, every word is said and nothing else. Without `refine`, times stay on frames.
+
+    With `multipath` a word may be said syllable by syllable. It stays one interval; its phones have gaps.
+    """
 
     def __init__(
         self,
@@ -56,6 +60,7 @@ class Aligner:
         *,
         lexicon: LexiconLike | None = None,
         silence: SilenceLike | None = None,
+        multipath: MultipathLike = False,
         guess: bool = True,
         strict: bool = False,
         refine: bool = True,
@@ -64,8 +69,11 @@ class Aligner:
         jobs: int | None = None,
     ) -> None:
         self.model, self._jobs = as_model(model), jobs
-        self._passes = self.model.passes(engine, device, [_ADAPTATION_BEAMS], ALIGNMENT_BEAMS, partial=False)
-        self._anchoring = self.model.passes(engine, device, [], ANCHOR_BEAMS, partial=True)
+        self._scored, self._branching = searched(self.model, multipath)
+        self._passes = self._scored.passes(
+            engine, device, [_ADAPTATION_BEAMS], ALIGNMENT_BEAMS, partial=False
+        )
+        self._anchoring = self._scored.passes(engine, device, [], ANCHOR_BEAMS, partial=True)
         self._lexicon, self._silence = self.model.lexicon_for(lexicon), self.model.silence_for(silence)
         self._guess, self._strict, self._refine = guess, strict, refine and isinstance(self.model, Model)
 
@@ -77,7 +85,9 @@ class Aligner:
     def align_all(self, corpus: CorpusLike) -> Iterator[Alignment | Failure]:
         """An alignment or a failure for each utterance, adapting on all of each speaker's audio."""
         corpus = read_corpus(corpus)
-        scripts = Scripts(self.model, self._lexicon, self._silence, corpus.token_counts(), self._guess)
+        scripts = Scripts(
+            self.model, self._lexicon, self._silence, corpus.token_counts(), self._guess, self._branching
+        )
         return self._aligned(corpus, scripts)
 
     def _aligned(self, corpus: Corpus, scripts: Scripts) -> Iterator[Alignment | Failure]:
@@ -108,7 +118,7 @@ class Aligner:
                 return Failure(utterance.id, f"not in the lexicon: {listed(unknown)}")
         if not (is_long(utterance) and self.model.reads_audio):
             return [utterance]
-        return pieces(utterance, scripts, self.model, self._anchoring, self._jobs)
+        return pieces(utterance, scripts, self._scored, self._anchoring, self._jobs)
 
     def _searched(
         self, utterances: list[Utterance], scripts: Scripts, uncut: set[str]
@@ -124,7 +134,7 @@ class Aligner:
         def space_for(batch: list[Utterance]) -> SearchSpace:
             nonlocal marks
             graph, marks = scripts.graph([tokenize(u.text or "") for u in batch], self._strict)
-            return self.model.space(graph, min(self.model.lm_weight, _LM_WEIGHT), 0.0)
+            return self._scored.space(graph, min(self.model.lm_weight, _LM_WEIGHT), 0.0)
 
         def finish(
             utterance: Utterance, query: Query, space: SearchSpace, found: Trellis | None
@@ -136,7 +146,7 @@ class Aligner:
                 times = np.append(starts, len(query.frames)) / space.frames_per_second
                 times = np.minimum(times, utterance.duration)
                 if spectrogram:
-                    times = spectrogram.refined(times, kinds[phones], usual_lengths(path, self.model.tying))
+                    times = spectrogram.refined(times, kinds[phones], usual_lengths(path, self._scored.tying))
                 alignment = reconciled(utterance, path, times, scripts, marks)
                 if alignment.confidence >= DOUBTFUL or utterance.id not in uncut:
                     return alignment

@@ -13,6 +13,7 @@ from bridge.lattice.lattice import SILENCE_WORD, Lattice
 from bridge.lattice.semi_factored import with_semi_factored
 from bridge.recognition.cutting import decode_in_pieces
 from bridge.recognition.model import ModelLike, as_model
+from bridge.recognition.multipath import MultipathLike, searched
 from bridge.recognition.passes import only_result
 from bridge.runtime.failures import Failure, UtteranceError
 from bridge.search.engine import Query
@@ -46,7 +47,7 @@ _EVEN_PAUSE = math.log(2)
 class Recognizer:
     """A model, a lexicon and a language model, compiled once and ready to decode.
 
-    The weights default to the model's own.
+    The weights default to the model's own. `multipath` also follows speech that is said syllable by syllable.
     """
 
     def __init__(
@@ -56,6 +57,7 @@ class Recognizer:
         *,
         lexicon: LexiconLike | None = None,
         silence: SilenceLike | None = None,
+        multipath: MultipathLike = False,
         engine: str = "native",
         device: str = "cpu",
         lm_weight: float | None = None,
@@ -65,7 +67,8 @@ class Recognizer:
     ) -> None:
         self.model, self._jobs = as_model(model), jobs
         rough = [replace(b, beam=min(b.beam, beams.beam)) for b in ADAPTATION]
-        self._passes = self.model.passes(engine, device, rough, beams, partial=True)
+        scored, branching = searched(self.model, multipath)
+        self._passes = scored.passes(engine, device, rough, beams, partial=True)
         self.lexicon = self.model.lexicon_for(lexicon)
         if self.model.spelled and lexicon is None:
             lm = as_language_model(lm)
@@ -73,12 +76,12 @@ class Recognizer:
         self.lexicon = with_forms(self.lexicon, stated_tags(lm))
         self._factored, self._beam = semi_factored(lm), beams.lattice_beam
         pauses = self.model.silence_for(silence)
-        graph = GraphCompiler(self.model.tying, self.lexicon, pauses).for_language_model(lm)
+        graph = GraphCompiler(self.model.tying, self.lexicon, pauses, branching).for_language_model(lm)
         # An n-gram model can begin and end anywhere, as a grammar cannot.
         self._can_cut = self.model.reads_audio and (bool(self._factored) or _is_ngram(lm))
         if word_penalty is None and pauses.kind == "phrasal":
             word_penalty = self.model.word_penalty + _EVEN_PAUSE
-        self.space = self.model.space(graph, lm_weight, word_penalty)
+        self.space = scored.space(graph, lm_weight, word_penalty)
         self._words = [SILENCE_WORD, *(entry.word for entry in self.lexicon)]
 
     def decode(self, utterance: CorpusLike) -> Lattice:

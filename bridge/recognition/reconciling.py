@@ -60,6 +60,8 @@ def reconciled(
             flags += [Flag("guessed", token, at[first], at[stop])] * entry.guessed
         done = stop
     leaves = path.occupancy(path.posteriors()).leaves[:, 0]
+    if scripts.branching:
+        leaves = scripts.branching.origins[leaves]
     likelihood = float(path.acoustic.sum(dtype=float)) / len(leaves)
     return Alignment(utterance, words, syllables, phones, likelihood, entries, leaves, flags)
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bridge.acoustic.multipath import Branching
 from bridge.graph.compiler import GraphCompiler
 from bridge.graph.network import Graph
 from bridge.recognition.model import SpeechModel
@@ -47,7 +48,13 @@ class Scripts:
     """For the tokens of one corpus. Its lexicon has only their words, which keeps graphs quick to make."""
 
     def __init__(
-        self, model: SpeechModel, lexicon: Lexicon, silence: Silence, tokens: Collection[str], guess: bool
+        self,
+        model: SpeechModel,
+        lexicon: Lexicon,
+        silence: Silence,
+        tokens: Collection[str],
+        guess: bool,
+        branching: Branching | None = None,
     ) -> None:
         if guess and "disfluency" in lexicon.background.schemes:  # which makes its own entries for fragments
             lexicon = model.with_guesses(lexicon, filter(fragment, tokens))
@@ -66,7 +73,8 @@ class Scripts:
         self.lexicon = known.rewritten([*known, *_fillers(model, lexicon)])
         self._quiet, *self._fillers = range(len(known), len(self.lexicon))
         self.syllable_starts = cache(self.lexicon.syllable_starts)
-        self.compiler = GraphCompiler(model.tying, self.lexicon, silence)
+        self.branching = branching
+        self.compiler = GraphCompiler(model.tying, self.lexicon, silence, branching)
 
     def graph(self, transcripts: Sequence[Sequence[str]], strict: bool) -> tuple[Graph, Marks]:
         """With a start for each transcript."""

@@ -6,17 +6,17 @@ from dataclasses import replace
 from typing import Any
 
 from bridge.adaptation.gathering import gather
-from bridge.adaptation.guessing import transcribed
 from bridge.adaptation.methods import METHODS, AdaptationSettings, estimate
 from bridge.adaptation.statistics import Statistics
 from bridge.adaptation.vtln import WarpScores
 from bridge.corpus.reading import CorpusLike, read_corpus
-from bridge.corpus.utterance import Corpus
+from bridge.corpus.utterance import Corpus, Utterance
 from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.recognition.model import Model, ModelLike, as_model
 from bridge.recognition.model_lexicon import LM_FILE
+from bridge.recognition.recognizer import Recognizer
 from bridge.runtime.builtin import companion
-from bridge.runtime.failures import Outcome, write_failures
+from bridge.runtime.failures import Failure, Outcome, write_failures
 from lexicons import InputError
 from lexicons.lm.grammar import LanguageModelLike
 from lexicons.storage import output_folder
@@ -26,6 +26,7 @@ logger = logging.getLogger(__name__)
 
 VTLN = "vtln"
 _COMPANIONS = (LM_FILE, "prosody.npz", "landmarks.npz")
+_ALIGNING_ONLY = ("guess", "strict")
 
 
 def adapt(model: ModelLike, corpus: CorpusLike, method: str = "combined", **options: Any) -> Model:
@@ -78,14 +79,16 @@ def _adapt(
         raise InputError("only a GMM-HMM can be adapted, and this model is a network")
     corpus, lm = read_corpus(corpus), companion(source, LM_FILE) if lm is None else lm
     if unsupervised:
-        corpus = Corpus((replace(utterance, text=None) for utterance in corpus), corpus.failures)
-    if lm is None and corpus and all(utterance.text is None for utterance in corpus):
+        corpus = Corpus(
+            (replace(u, text=None, prosody=None, word_times=None) for u in corpus), corpus.failures
+        )
+    unknown = {utterance.id for utterance in corpus if utterance.text is None}
+    if lm is None and len(unknown) == len(corpus) > 0:
         raise InputError("without transcripts this model needs a language model; give one with --lm")
     adapted, settings = model, settings or AdaptationSettings()
     for _ in range(settings.iterations):
-        evidence = WarpScores(adapted.acoustic) if method == VTLN else Statistics(adapted.acoustic)
-        known, doubts = transcribed(adapted, corpus, lm, settings.confidence, **options)
-        outcome = gather(adapted, known, doubts, evidence.add, **options)
+        evidence = WarpScores(model.acoustic) if method == VTLN else Statistics(model.acoustic, unknown)
+        outcome = gather(adapted, _transcribed(adapted, corpus, lm, options), evidence.add, **options)
         if (seconds := evidence.speech / FRAMES_PER_SECOND) < settings.least_speech or not seconds:
             logger.warning("%.1f s of usable speech is too little, so the model stays as it is", seconds)
             return model, outcome
@@ -96,3 +99,18 @@ def _adapt(
         adapted = replace(model, acoustic=acoustic)
     logger.info("Adapted to %.1f s of speech", seconds)
     return adapted, outcome
+
+
+def _transcribed(
+    model: Model, corpus: Corpus, lm: LanguageModelLike | None, options: dict[str, Any]
+) -> Corpus:
+    """With a text or a failure for each utterance that had no text."""
+    unknown = Corpus(utterance for utterance in corpus if utterance.text is None)
+    results: list[Utterance | Failure] = [utterance for utterance in corpus if utterance.text is not None]
+    if lm is None:
+        results += [Failure(u.id, f"{u.why_no_text}; give --lm to recognise it") for u in unknown]
+    elif unknown:
+        recognizer = Recognizer(model, lm, **{k: v for k, v in options.items() if k not in _ALIGNING_ONLY})
+        results += recognizer.map(unknown, lambda u, found: replace(u, text=found.best().text))
+    failures = corpus.failures + [result for result in results if isinstance(result, Failure)]
+    return Corpus((result for result in results if isinstance(result, Utterance)), failures)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from bridge.acoustic.model import AcousticModel
 from bridge.acoustic.posteriors import Occupancy
 from bridge.corpus.utterance import Corpus, Utterance
 from bridge.features.frames import FRAMES_PER_SECOND
@@ -19,12 +20,8 @@ from bridge.search.engine import Query
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
 from lexicons.arrays import Bools, Floats
-from lexicons.prosody import Span
 
 R = TypeVar("R")
-
-Doubts = dict[str, list[Span]]  # by utterance: times in its recording where its words may be wrong
-_Listener = Callable[[Alignment, Floats, Trellis], None]
 
 _MARGIN = 0.05  # seconds on each side of a flag, where the neighbours may have been stretched to fit
 
@@ -33,29 +30,30 @@ class Heard(NamedTuple):
     """An aligned utterance, or a piece of a long one."""
 
     utterance: Utterance
+    model: AcousticModel  # that scored it; multi-path units add Gaussians and transitions after its own
     frames: Floats  # as the last search scored them: after any warp and fMLLR
     path: Trellis
     trusted: Bools  # of each frame
+    whole: str = ""  # the id of the utterance in the corpus
 
     def occupancy(self) -> Occupancy:
         """Of the trusted frames."""
         every = self.path.occupancy(self.path.posteriors())
         return every.where(self.trusted[every.frames])
 
+    def speech(self) -> int:
+        """How many of the trusted frames are not silence."""
+        return int(self.model.speech_leaves(0)[self.occupancy().leaves[:, 0]].sum())
 
-def gather(
-    model: Model, corpus: Corpus, doubts: Doubts, add: Callable[[Heard], None], **options: Any
-) -> Outcome:
+
+def gather(model: Model, corpus: Corpus, add: Callable[[Heard], None], **options: Any) -> Outcome:
     """`add` is called on this thread, in an order that `jobs` does not change. Options are `Aligner`'s."""
     ids, used, failures = {utterance.id for utterance in corpus}, set[str](), []
 
-    def listener(alignment: Alignment, frames: Floats, path: Trellis) -> None:
-        piece = alignment.utterance
-        used.add(whole := piece.id if piece.id in ids else piece.id.rpartition(" ")[0])
-        # A guessed pronunciation that was heard is as good as any.
-        spans = [(flag.start, flag.end) for flag in alignment.flags if flag.kind != "guessed"]
-        spans += [(start - piece.start, end - piece.start) for start, end in doubts.get(whole, ())]
-        add(Heard(piece, frames, path, _outside(spans, len(frames))))
+    def listener(heard: Heard) -> None:
+        own = heard.utterance.id
+        used.add(whole := own if own in ids else own.rpartition(" ")[0])
+        add(heard._replace(whole=whole))
 
     overheard = _Overheard(**{f.name: getattr(model, f.name) for f in fields(Model)}, listener=listener)
     for result in Aligner(overheard, refine=False, **options).align_all(corpus):
@@ -66,30 +64,34 @@ def gather(
     return Outcome(len(corpus) + len(corpus.failures) - len(failures), sorted(failures))
 
 
-def _outside(spans: list[Span], frames: int) -> Bools:
-    outside = np.ones(frames, bool)
-    for start, end in spans:
-        first, stop = (max(round(time * FRAMES_PER_SECOND), 0) for time in (start - _MARGIN, end + _MARGIN))
-        outside[first:stop] = False
-    return outside
+def _trusted(alignment: Alignment, frames: int) -> Bools:
+    """All but those where text and audio disagree. A guessed pronunciation that was heard counts."""
+    trusted = np.ones(frames, bool)
+    for kind, _, start, end in alignment.flags:
+        if kind != "guessed":
+            first, stop = (round(time * FRAMES_PER_SECOND) for time in (start - _MARGIN, end + _MARGIN))
+            trusted[max(first, 0) : stop] = False
+    return trusted
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Overheard(Model):
     """A model whose searches report each alignment that they lead to."""
 
-    listener: _Listener
+    listener: Callable[[Heard], None]
 
     def passes(
         self, engine: str, device: str, adaptation: Sequence[Beams], final: Beams, partial: bool
     ) -> Runner:
-        return _Reporting(super().passes(engine, device, adaptation, final, partial), self.listener)
+        runner = super().passes(engine, device, adaptation, final, partial)
+        return _Reporting(runner, self.acoustic, self.listener)
 
 
 @dataclass(frozen=True)
 class _Reporting:
     runner: Runner
-    listener: _Listener
+    model: AcousticModel
+    listener: Callable[[Heard], None]
 
     def run(
         self,
@@ -110,5 +112,7 @@ class _Reporting:
                 continue
             result, frames, path = kept
             if path and isinstance(result, Alignment) and result.confidence >= DOUBTFUL:
-                self.listener(result, frames, path)
+                self.listener(
+                    Heard(result.utterance, self.model, frames, path, _trusted(result, len(frames)))
+                )
             yield result

@@ -41,12 +41,11 @@ class AdaptationSettings:
     class_frames: float = 300.0  # a class with fewer keeps its parent's transform
     class_prior: float = 1000.0  # of its parent's transform
     least_speech: float = 1.0  # seconds; with less, the model stays as it is
-    confidence: float = 0.9  # a recognised word with less is left out
     iterations: int = 1  # each aligns with the last one's model, and adapts the original
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if not (0 < value < math.inf or (value == 0 and name in ("least_speech", "confidence"))):
+            if not (0 < value < math.inf or (name, value) == ("least_speech", 0)):
                 raise InputError(f"{name} must be a positive number, not {value}")
 
 
@@ -76,7 +75,7 @@ def _stream(
     # A voice tells nothing of a room, so speech and silence share no transform and are not neighbours.
     for own in (is_speech, ~is_speech):
         if own.any():
-            evidence = statistics.counts[n][own], statistics.sums[n][own]
+            evidence = statistics.counts[n][:, own], statistics.sums[n][:, own]
             means[own] = _means(means[own], gmm.variances[own], *evidence, steps, settings)
     # The frames had been through fMLLR, as they will be again. The first pass gets the same shifts.
     unadapted = unadapted and replace(unadapted, means=unadapted.means + (means - gmm.means))
@@ -86,8 +85,11 @@ def _stream(
 def _means(
     means: Floats, variances: Floats, counts: Floats, sums: Floats, steps: Steps, own: AdaptationSettings
 ) -> Floats:
+    every = counts.sum(axis=0), sums.sum(axis=0)
     if steps.mllr:
-        means = mllr_means(means, variances, counts, sums, own.class_prior, own.classes, own.class_frames)
+        means = mllr_means(means, variances, *every, own.class_prior, own.classes, own.class_frames)
+    # A transform averages a recogniser's errors away, whereas MAP would learn them.
+    evidence = (counts[0], sums[0]) if steps.mllr else every
     if steps.map and steps.smooth:
-        return smoothed_means(means, variances, counts, sums, own.prior, own.neighbours, own.reach)
-    return map_means(means, counts, sums, own.prior) if steps.map else means
+        return smoothed_means(means, variances, *evidence, own.prior, own.neighbours, own.reach)
+    return map_means(means, *evidence, own.prior) if steps.map else means

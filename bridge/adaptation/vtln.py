@@ -20,7 +20,7 @@ class WarpScores:
 
     def __init__(self, model: AcousticModel) -> None:
         warpable_streams(model)  # refuses now what would otherwise fail after aligning
-        self._model, self._scores = model, np.zeros(len(WARPS))
+        self._scores = np.zeros(len(WARPS))
         self._waiting: list[Heard] = []
         self._seconds = 0.0
         self.speech = 0  # frames
@@ -31,7 +31,7 @@ class WarpScores:
             self._score()
         self._waiting.append(heard)
         self._seconds += heard.utterance.duration
-        self.speech += int(self._model.speech_leaves(0)[heard.occupancy().leaves[:, 0]].sum())
+        self.speech += heard.speech()
 
     def warped(self, model: AcousticModel) -> AcousticModel:
         self._score()
@@ -43,6 +43,7 @@ class WarpScores:
 
     def _score(self) -> None:
         waiting, self._waiting, self._seconds = self._waiting, [], 0.0
-        bounds = offsets_of([len(heard.frames) for heard in waiting])
-        occupancy = Occupancy.joined([x.occupancy() for x in waiting], bounds, len(self._model.streams))
-        self._scores += warp_scores(self._model, [x.utterance for x in waiting], bounds, occupancy)
+        if waiting:
+            model, bounds = waiting[0].model, offsets_of([len(heard.frames) for heard in waiting])
+            occupancy = Occupancy.joined([heard.occupancy() for heard in waiting], bounds, len(model.streams))
+            self._scores += warp_scores(model, [heard.utterance for heard in waiting], bounds, occupancy)

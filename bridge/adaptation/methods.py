@@ -89,7 +89,7 @@ def _means(
     if steps.mllr:
         means = mllr_means(means, variances, *every, own.class_prior, own.classes, own.class_frames)
     # A transform averages a recogniser's errors away, whereas MAP would learn them.
-    evidence = (counts[0], sums[0]) if steps.mllr else every
+    counts, sums = (counts[0], sums[0]) if steps.mllr else every
     if steps.map and steps.smooth:
-        return smoothed_means(means, variances, *evidence, own.prior, own.neighbours, own.reach)
-    return map_means(means, *evidence, own.prior) if steps.map else means
+        return smoothed_means(means, variances, counts, sums, own.prior, own.neighbours, own.reach)
+    return map_means(means, counts, sums, own.prior) if steps.map else means

@@ -12,6 +12,7 @@ from bridge.cli.options import (
     engine_options,
     given,
     guess_option,
+    multipath_options,
     overwrite_option,
     silence_option,
 )
@@ -31,6 +32,7 @@ from bridge.cli.style_options import mode_option
 @click.option("--iterations", type=int, help="Times to align and estimate.")
 @click.option("--strict", is_flag=True, default=None, help="Take every word to be said, and nothing else.")
 @silence_option
+@multipath_options
 @guess_option
 @engine_options
 @corpus_options

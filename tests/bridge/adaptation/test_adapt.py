@@ -161,6 +161,29 @@ def test_each_stream_is_adapted_to_its_own_frames(model, voice):
     assert np.allclose(first.gmm.means[:, order], second.gmm.means, atol=0.02)
 
 
+def test_multipath_alignment_keeps_pauses_within_words_out_of_the_phones(model, voice):
+    def broken(alignment):
+        """A pause after the first syllable of each longer word."""
+        utterance, ends = alignment.utterance, {word.end for word in alignment.words}
+        cuts = [round(x.end * RATE) for x in alignment.syllables if x.end not in ends]
+        samples = utterance.load(RATE)
+        parts = [np.append(part, samples[:1400].tolist() * 2) for part in np.split(samples, cuts)]
+        return replace(
+            Utterance.from_samples(np.concatenate(parts), RATE, utterance.text, utterance.id), speaker="m7"
+        )
+
+    stressed = Corpus(map(broken, bridge.Aligner(model).align_all(voice)))
+    speech = model.acoustic.speech_leaves(0)[model.acoustic.streams[0].gmm.leaf_of]
+    wanted = means_of(bridge.adapt(model, voice, "map"))
+    plain, multipath = (
+        np.square(means_of(bridge.adapt(model, stressed, "map", strict=True, multipath=x)) - wanted)[
+            speech
+        ].sum()
+        for x in (False, True)
+    )
+    assert multipath < 0.8 * plain
+
+
 def test_the_command_writes_a_whole_model(pbridge, model, spoken, flat_lm, tmp_path):
     source, corpus, out = (tmp_path / name for name in ("source", "corpus", "out"))
     model.save(source)

@@ -34,7 +34,7 @@ def test_map_on_a_worked_example():
 
 
 def test_vfs_on_a_worked_example():
-    """MAP moves the outer two by 1 and by 2. The middle one is unseen, 1 from the first and 2 from the last."""
+    """MAP moves the outer two by 1 and by 2. The unseen one lies 1 from the first and 2 from the last."""
     means, counts, sums = np.array([[0.0], [1], [3]]), np.array([10.0, 0, 10]), np.array([[20.0], [0], [70]])
     near, far, apart = np.exp(-np.array([1, 4, 9]) / 4)
     found = smoothed_means(means, np.ones((3, 1)), counts, sums, prior=10, neighbours=2, reach=4)

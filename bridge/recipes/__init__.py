@@ -2,7 +2,7 @@
 
 from bridge.recipes.an4 import an4
 from bridge.recipes.degradations import degraded
-from bridge.recipes.emodb import emodb, in_german
+from bridge.recipes.emodb import emodb, in_german, plain_phones
 from bridge.recipes.helsinki import helsinki_text, with_helsinki_labels
 from bridge.recipes.japanese_words import japanese_words
 from bridge.recipes.librispeech import librispeech
@@ -26,6 +26,7 @@ __all__ = [
     "librispeech",
     "prosody_experiments",
     "radio_news",
+    "plain_phones",
     "stressed",
     "timit",
     "with_helsinki_labels",

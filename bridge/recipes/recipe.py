@@ -72,9 +72,16 @@ class Recipe:
             name, corpus, [repr(settings).encode(), lexicon.read_bytes() if lexicon else b""], work
         )
 
-    def decode(self, name: str, model: Path, corpus: Corpus, lm: Path) -> Path:
-        inputs = [repr(self._search).encode(), lm.read_bytes(), *_contents(model)]
-        return self._step(name, corpus, inputs, partial(decode, model, corpus, lm=lm, **self._search))
+    def decode(self, name: str, model: Path, corpus: Corpus, lm: Path, **options: Any) -> Path:
+        options |= self._search
+        inputs = [repr(options).encode(), lm.read_bytes(), *_contents(model)]
+        return self._step(name, corpus, inputs, partial(decode, model, corpus, lm=lm, **options))
+
+    def adapt(self, name: str, model: Path, corpus: Corpus, method: str) -> Path:
+        from bridge.adaptation.adapt import adapt_into
+
+        work = partial(adapt_into, model, corpus, method=method, **self._search)
+        return self._step(name, corpus, [method.encode(), *_contents(model)], work)
 
     def align(self, name: str, model: Path, corpus: Corpus) -> Path:
         return self._step(name, corpus, _contents(model), partial(align, model, corpus))
@@ -112,7 +119,9 @@ class Recipe:
 
     def _step(self, name: str, corpus: Corpus, inputs: list[bytes], work: Callable[..., Outcome]) -> Path:
         """`work` takes the step's folder, `jobs`, and `overwrite` if an earlier run of this step made it."""
-        described = repr([(u.id, u.speaker, u.duration, u.text, u.prosody) for u in corpus])
+        described = repr(
+            [(u.id, u.speaker, u.duration, u.text, u.prosody, *u.labels.items()) for u in corpus]
+        )
         key, record = digest([described.encode(), *inputs]), self.out / "steps" / f"{name}.json"
         begun = record.exists()
         if not (begun and (self.out / name).exists() and json.loads(record.read_bytes()).get("key") == key):

@@ -17,7 +17,7 @@ from bridge.training.shards import Shard
 from lexicons import Phone
 from lexicons.arrays import Floats, Ints
 
-FEWEST_FRAMES = 20  # in a leaf, which has few parameters
+FEWEST_FRAMES = 10  # in a leaf, which has few parameters
 
 
 class _Entropy:
@@ -30,8 +30,8 @@ class _Entropy:
         return likelihood
 
     def least_gain(self, statistics: Floats, rows: Ints) -> float:
-        """Akaike's criterion, doubled as it is for Gaussians."""
-        return 2.0 * max(int(statistics[rows, 1:].any(axis=0).sum()) - 1, 1)
+        """What chance would gain. Smoothing toward the codebook makes a needless split harmless."""
+        return 0.5 * max(int(statistics[rows, 1:].any(axis=0).sum()) - 1, 1)
 
 
 def weight_statistics(

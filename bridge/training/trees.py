@@ -48,7 +48,14 @@ def grow_trees(
     classes: list[Question] = []  # of phones that sound alike, which only the first stream can tell
     asked: list[list[Question]] = []
 
-    def grow(own: TreeSettings, splits: float, fewest: int, task: Callable[..., ContextStatistics]) -> Tree:
+    def grow(
+        own: TreeSettings,
+        splits: float,
+        fewest: int,
+        task: Callable[..., ContextStatistics],
+        shared: bool = False,
+    ) -> Tree:
+        """The leaves of a `shared` tree are codebooks, which modes part only if they are separate."""
         task = partial(task, left=left, right=right, ends_scope=old.ends_scope)
         contexts, sums = reduce(add, pool.map(task, shards)).merged()
         windows, states = contexts[:, :-1], contexts[:, -1]
@@ -59,7 +66,8 @@ def grow_trees(
         copies = len({value_of(phone, MODE) for phone in phones}) - 1 if separate else 0
         leaves = round(size * (own.leaves or len(silent) + copies * int((~silent).sum()) + splits))
         roots = old.first_root[windows[:, left]] + states
-        return grow_tree(phones, asked[-1], windows, roots, sums, ~silent, leaves, fewest, left, separate)
+        questions = [question for question in asked[-1] if separate or not shared or question.key != MODE]
+        return grow_tree(phones, questions, windows, roots, sums, ~silent, leaves, fewest, left, separate)
 
     trees = []
     for n, own in enumerate(settings.streams):
@@ -67,7 +75,8 @@ def grow_trees(
         if own.semi_continuous:
             splits = max(own.leaves - len(silent), 0) / LEAF_SIZE if own.leaves else splits
             own, splits = msgspec.structs.replace(own, leaves=own.codebooks), CODEBOOK_SIZE * splits
-        trees.append(grow(own, splits, FEWEST_FRAMES, partial(statistics.context_statistics, stream=n)))
+        task = partial(statistics.context_statistics, stream=n)
+        trees.append(grow(own, splits, FEWEST_FRAMES, task, own.semi_continuous))
     durations = trees[0]
     if timed := settings.durations:
         task = partial(statistics.duration_statistics, unit=timed.unit)

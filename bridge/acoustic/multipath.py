@@ -27,7 +27,7 @@ class Multipath:
     silence_branch: bool = True  # phones as they are next to silence
     biphone_branch: bool = True  # a syllable's last phone, whatever follows it
     pause: bool = True  # of one state, between the syllables of a word
-    branch_cost: float = 1.0
+    branch_cost: float = 2.0
     pause_cost: float = 0.0
 
     def __post_init__(self) -> None:

@@ -14,6 +14,7 @@ from bridge.acoustic.topology import Topology
 from bridge.acoustic.tree import Question, Tree
 from bridge.acoustic.tying import Tying
 from bridge.features.extraction import FeatureSource, Normalization
+from bridge.features.filterbank import WARP_RANGE
 from bridge.features.projection import Projection
 from bridge.recognition.model import Model
 from lexicons import Silence
@@ -30,6 +31,7 @@ class _StreamHeader(msgspec.Struct):
     weight: float
     adaptive: bool
     fingerprint: str | None = None
+    warp: float = 1.0
 
 
 class _Header(msgspec.Struct):
@@ -43,6 +45,7 @@ class _Header(msgspec.Struct):
     silence: Silence
     spelled: bool
     durations: tuple[Unit, float] | None = None  # and their weight
+    vtln: bool = False
 
 
 def write_model(model: Model, path: Path, compact: bool) -> None:
@@ -56,7 +59,12 @@ def write_model(model: Model, path: Path, compact: bool) -> None:
         [tree.questions for tree in tying.trees],
         [
             _StreamHeader(
-                s.source[:2], s.projection.context, s.weight, bool(s.unadapted), s.source.fingerprint
+                s.source[:2],
+                s.projection.context,
+                s.weight,
+                bool(s.unadapted),
+                s.source.fingerprint,
+                s.source.warp,
             )
             for s in acoustic.streams
         ],
@@ -64,6 +72,7 @@ def write_model(model: Model, path: Path, compact: bool) -> None:
         model.silence,
         model.spelled,
         (durations.unit, durations.weight) if durations else None,
+        acoustic.vtln,
     )
     if durations:
         arrays |= {"durations.table": durations.table, "durations.decay": durations.decay}
@@ -77,7 +86,9 @@ def write_model(model: Model, path: Path, compact: bool) -> None:
         for name, gmm in (("gmm", stream.gmm), ("unadapted", stream.unadapted)):
             if gmm:
                 arrays |= {
-                    f"stream{n}.{name}.{field.name}": getattr(gmm, field.name) for field in fields(gmm)
+                    f"stream{n}.{name}.{field.name}": array
+                    for field in fields(gmm)
+                    if len(array := getattr(gmm, field.name))
                 }
     if compact:
         arrays |= {name: _halved(x) for name, x in arrays.items() if name.endswith((".means", ".variances"))}
@@ -99,7 +110,9 @@ def read_model(path: Path) -> Model:
         )
         streams = tuple(
             Stream(
-                FeatureSource(*stream.source, arrays.get(f"stream{n}.basis"), stream.fingerprint),
+                FeatureSource(
+                    *stream.source, arrays.get(f"stream{n}.basis"), stream.fingerprint, stream.warp
+                ),
                 Projection(stream.context, arrays[f"stream{n}.projection"]),
                 stream.weight,
                 _gmm(arrays, f"stream{n}.gmm"),
@@ -112,14 +125,19 @@ def read_model(path: Path) -> Model:
         if header.durations:
             unit, weight = header.durations
             explicit = Durations(unit, arrays["durations.table"], arrays["durations.decay"], weight)
-        acoustic = AcousticModel(header.sampling_rate, tying, streams, arrays["transitions"], explicit)
+        acoustic = AcousticModel(
+            header.sampling_rate, tying, streams, arrays["transitions"], explicit, header.vtln
+        )
         _check_sizes(acoustic)
         return Model(acoustic, unpack_lexicon(header.lexicon, arrays), header.silence, header.spelled)
 
 
 def _gmm(arrays: Mapping[str, Records], name: str) -> Gmm:
-    bounds, *parameters = (arrays[f"{name}.{field.name}"] for field in fields(Gmm))
-    return Gmm(bounds, *(np.asarray(array, float) for array in parameters))
+    """Only a semi-continuous one has every field."""
+    found = {field.name: arrays[key] for field in fields(Gmm) if (key := f"{name}.{field.name}") in arrays}
+    return Gmm(
+        **{k: np.asarray(x, np.int64 if k in ("bounds", "codebooks") else float) for k, x in found.items()}
+    )
 
 
 def _check_sizes(acoustic: AcousticModel) -> None:
@@ -134,12 +152,16 @@ def _check_sizes(acoustic: AcousticModel) -> None:
         fits &= bool(((children < 0) | (children > np.arange(len(children))[:, None])).all())
         fits &= len(tree.roots) == len(tying.root_bases)
     for tree, stream in zip(tying.streams, acoustic.streams, strict=True):
+        fits &= WARP_RANGE[0] <= stream.source.warp <= WARP_RANGE[1]
         if (basis := stream.source.basis) is not None:
             spliced = len(basis) * (2 * stream.projection.context + 1)
             fits &= basis.ndim == 2 and stream.projection.matrix.shape[1:] == (spliced,)
         for gmm in filter(None, (stream.gmm, stream.unadapted)):
             fits &= gmm.means.shape == gmm.variances.shape == (len(gmm), len(stream.projection.matrix))
             fits &= np.array_equal(gmm.bounds, stream.gmm.bounds) and bool((np.diff(gmm.bounds) > 0).all())
-            fits &= (len(gmm.bounds), gmm.bounds[0], gmm.bounds[-1]) == (tree.leaves + 1, 0, len(gmm))
+            fits &= (gmm.leaves, gmm.bounds[0], gmm.bounds[-1]) == (tree.leaves, 0, len(gmm))
+            fits &= np.array_equal(gmm.codebooks, stream.gmm.codebooks)
+            fits &= bool(((gmm.codebooks >= 0) & (gmm.codebooks < len(gmm.bounds) - 1)).all())
+            fits = fits and len(gmm) + len(gmm.borrowed_weights) == gmm.components[0][-1]
     if not fits:
         raise ValueError("its parts do not fit together")

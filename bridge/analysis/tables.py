@@ -6,9 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bridge.runtime.tables import write_table
-
-_FORMULA_STARTS = ("=", "+", "-", "@")
+from bridge.runtime.tables import as_text, write_table
 
 
 class Table(NamedTuple):
@@ -39,11 +37,6 @@ class Analysis(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         return {name: table.records() for name, table in self.tables().items()}
-
-
-def as_text(cell: str) -> str:
-    """A spreadsheet would run a word such as `=A1`, unless an apostrophe comes first."""
-    return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell
 
 
 def percent(part: float, whole: float) -> float:

@@ -11,10 +11,11 @@ from bridge.analysis.census import Census
 from bridge.analysis.prompts import Prompts
 from bridge.analysis.repeats import RepeatAnalysis
 from bridge.analysis.styles import Contrast, StyleAnalysis
-from bridge.analysis.tables import Analysis, as_text
+from bridge.analysis.tables import Analysis
 from bridge.doctor import PLOTS_HINT
 from bridge.plots.spectrogram import require_matplotlib
 from bridge.runtime.failures import Failure, write_failures
+from bridge.runtime.tables import as_text
 from lexicons import InputError
 from lexicons.storage import output_folder
 from lexicons.text import AnyPath

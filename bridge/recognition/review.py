@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bridge.corpus.labels import Interval
 from bridge.recognition.alignment import ERRORS, Alignment
-from bridge.runtime.tables import write_table
+from bridge.runtime.tables import as_text, write_table
 from lexicons.text import listed
 
 logger = logging.getLogger(__name__)
@@ -39,14 +39,18 @@ def flag_tier(alignment: Alignment) -> list[Interval]:
 def write_review(folder: Path, aligned: Sequence[Alignment]) -> None:
     """`flags.tsv`, timed in the recordings, and `confidence.tsv`, with the most doubtful last."""
     rows = (
-        [x.utterance.id, kind, *(("NA", "NA") if word is None else (word, x.words[word].label))]
+        [
+            as_text(x.utterance.id),
+            kind,
+            *(("NA", "NA") if word is None else (word, as_text(x.words[word].label))),
+        ]
         + [f"{x.utterance.start + time:.3f}" for time in span]
         for x in aligned
         for kind, word, *span in x.flags
     )
     write_table(folder / "flags.tsv", ["utterance", "flag", "index", "word", "start", "end"], rows)
     ranked = sorted(aligned, key=lambda x: (-x.confidence, -x.log_likelihood))
-    rows = ([x.utterance.id, f"{x.confidence:.3f}", f"{x.log_likelihood:.2f}"] for x in ranked)
+    rows = ([as_text(x.utterance.id), f"{x.confidence:.3f}", f"{x.log_likelihood:.2f}"] for x in ranked)
     write_table(folder / "confidence.tsv", ["utterance", "confidence", "log_likelihood"], rows)
     if flagged := sum(any(flag.kind in ERRORS for flag in x.flags) for x in aligned):
         logger.info("The text and the audio differ somewhere in %d of the utterances; see flags.tsv", flagged)

@@ -10,13 +10,13 @@ from bridge.adaptation.methods import METHODS, AdaptationSettings, estimate
 from bridge.adaptation.statistics import Statistics
 from bridge.adaptation.vtln import WarpScores
 from bridge.corpus.reading import CorpusLike, read_corpus
-from bridge.corpus.utterance import Corpus, Utterance
+from bridge.corpus.utterance import Corpus
 from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.recognition.model import Model, ModelLike, as_model
 from bridge.recognition.model_lexicon import LM_FILE
-from bridge.recognition.recognizer import Recognizer
+from bridge.recognition.recognizer import Recognizer, with_recognized_text
 from bridge.runtime.builtin import companion
-from bridge.runtime.failures import Failure, Outcome, write_failures
+from bridge.runtime.failures import Outcome, write_failures
 from lexicons import InputError
 from lexicons.lm.grammar import LanguageModelLike
 from lexicons.storage import output_folder
@@ -104,13 +104,5 @@ def _adapt(
 def _transcribed(
     model: Model, corpus: Corpus, lm: LanguageModelLike | None, options: dict[str, Any]
 ) -> Corpus:
-    """With a text or a failure for each utterance that had no text."""
-    unknown = Corpus(utterance for utterance in corpus if utterance.text is None)
-    results: list[Utterance | Failure] = [utterance for utterance in corpus if utterance.text is not None]
-    if lm is None:
-        results += [Failure(u.id, f"{u.why_no_text}; give --lm to recognise it") for u in unknown]
-    elif unknown:
-        recognizer = Recognizer(model, lm, **{k: v for k, v in options.items() if k not in _ALIGNING_ONLY})
-        results += recognizer.map(unknown, lambda u, found: replace(u, text=found.best().text))
-    failures = corpus.failures + [result for result in results if isinstance(result, Failure)]
-    return Corpus((result for result in results if isinstance(result, Utterance)), failures)
+    own = {name: value for name, value in options.items() if name not in _ALIGNING_ONLY}
+    return with_recognized_text(corpus, None if lm is None else lambda: Recognizer(model, lm, **own))

@@ -1,12 +1,10 @@
 """From audio to prosody: recognition where there is no transcript, then alignment, then labelling."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from bridge.corpus.reading import CorpusLike, read_corpus
-from bridge.corpus.utterance import Corpus, Utterance
 from bridge.prosody.labeller import LABELLER_FILE, Labeller
 from bridge.prosody.measuring import measure_corpus
 from bridge.prosody.words import Prosody
@@ -14,7 +12,7 @@ from bridge.recognition.aligner import Aligner
 from bridge.recognition.model import ModelLike
 from bridge.recognition.model_lexicon import LM_FILE
 from bridge.recognition.passes import only_result
-from bridge.recognition.recognizer import Recognizer
+from bridge.recognition.recognizer import Recognizer, with_recognized_text
 from bridge.runtime.builtin import companion
 from bridge.runtime.failures import Failure
 from lexicons.lm.grammar import LanguageModelLike
@@ -52,20 +50,10 @@ class ProsodyAnalyzer:
 
     def analyze_all(self, corpus: CorpusLike) -> Iterator[Prosody | Failure]:
         """A result or a failure for each utterance, normalised by all of its speaker's audio."""
-        corpus = self._transcribed(read_corpus(corpus))
+        corpus = with_recognized_text(
+            read_corpus(corpus), None if self._lm is None else lambda: self._recognizer
+        )
         return self.labeller.label_measured(measure_corpus(self._aligner, corpus, self._options.get("jobs")))
-
-    def _transcribed(self, corpus: Corpus) -> Corpus:
-        untranscribed = Corpus(utterance for utterance in corpus if utterance.text is None)
-        results: list[Utterance | Failure] = [utterance for utterance in corpus if utterance.text is not None]
-        if self._lm is None:
-            results += [Failure(u.id, f"{u.why_no_text}; give --lm to recognise it") for u in untranscribed]
-        elif untranscribed:
-            results += self._recognizer.map(
-                untranscribed, lambda u, found: replace(u, text=found.best().text)
-            )
-        failures = [result for result in results if isinstance(result, Failure)]
-        return Corpus((r for r in results if isinstance(r, Utterance)), corpus.failures + failures)
 
     @cached_property
     def _recognizer(self) -> Recognizer:

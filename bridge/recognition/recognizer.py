@@ -121,6 +121,18 @@ class Recognizer:
         return self._passes.run(corpus, lambda _: self.space, finish, "Decoding", self._jobs)
 
 
+def with_recognized_text(corpus: Corpus, recognizer: Callable[[], Recognizer] | None) -> Corpus:
+    """With a text or a failure for each utterance that had no text. A recogniser is made only if needed."""
+    unknown = Corpus(utterance for utterance in corpus if utterance.text is None)
+    results: list[Utterance | Failure] = [utterance for utterance in corpus if utterance.text is not None]
+    if recognizer is None:
+        results += [Failure(u.id, f"{u.why_no_text}; give --lm to recognise it") for u in unknown]
+    elif unknown:
+        results += recognizer().map(unknown, lambda u, found: replace(u, text=found.best().text))
+    failures = corpus.failures + [result for result in results if isinstance(result, Failure)]
+    return Corpus((result for result in results if isinstance(result, Utterance)), failures)
+
+
 def _is_ngram(lm: LanguageModelLike) -> bool:
     """A file is searched, not parsed, because its graph may have come from the cache."""
     return isinstance(lm, NgramModel) if isinstance(lm, LanguageModel) else is_arpa(read_text(lm))

@@ -77,11 +77,11 @@ class Recipe:
         inputs = [repr(options).encode(), lm.read_bytes(), *_contents(model)]
         return self._step(name, corpus, inputs, partial(decode, model, corpus, lm=lm, **options))
 
-    def adapt(self, name: str, model: Path, corpus: Corpus, method: str) -> Path:
+    def adapt(self, name: str, model: Path, corpus: Corpus, method: str, **options: Any) -> Path:
         from bridge.adaptation.adapt import adapt_into
 
-        work = partial(adapt_into, model, corpus, method=method, **self._search)
-        return self._step(name, corpus, [method.encode(), *_contents(model)], work)
+        work = partial(adapt_into, model, corpus, method=method, **options, **self._search)
+        return self._step(name, corpus, [repr((method, options)).encode(), *_contents(model)], work)
 
     def align(self, name: str, model: Path, corpus: Corpus) -> Path:
         return self._step(name, corpus, _contents(model), partial(align, model, corpus))

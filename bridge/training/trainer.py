@@ -180,9 +180,9 @@ class Trainer:
             if own.semi_continuous:
                 codebooks, gmm = tying.streams[n].leaves, self.model.streams[n].gmm
                 more = (LEAF_SIZE - CODEBOOK_SIZE) * stream_splits(own, n, self._frames)
-                sums = self._sum(weight_statistics, stream=n, phones=old)
+                shares = self._sum(weight_statistics, stream=n, phones=old)
                 leaves = own.leaves or codebooks + round(more)
-                tied[n] = tied_mixtures(old, n, gmm, phones, self._questions[n], sums, leaves)
+                tied[n] = tied_mixtures(old, n, gmm, phones, self._questions[n], shares, leaves)
                 logger.info("%d leaves share %d codebooks", tied[n][0].leaves, codebooks)
         for n, (_, gmm) in tied.items():
             self._change(n, gmm=gmm)

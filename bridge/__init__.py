@@ -7,6 +7,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bridge.acoustic.multipath import Multipath as Multipath
+    from bridge.adaptation.adapt import adapt as adapt
+    from bridge.adaptation.adapt import adapt_into as adapt_into
+    from bridge.adaptation.methods import AdaptationSettings as AdaptationSettings
+    from bridge.analysis.census import analyze_splits as analyze_splits
+    from bridge.analysis.prompts import make_prompts as make_prompts
+    from bridge.analysis.repeats import analyze_repeats as analyze_repeats
+    from bridge.analysis.styles import analyze_styles as analyze_styles
+    from bridge.analysis.styles import compare_styles as compare_styles
     from bridge.corpus.check import check as check
     from bridge.corpus.labels import Interval as Interval
     from bridge.corpus.pronunciations import read_prn as read_prn
@@ -40,6 +49,8 @@ if TYPE_CHECKING:
     from bridge.lattice.lattice import Lattice as Lattice
     from bridge.lattice.voting import rover as rover
     from bridge.neural.model import NeuralModel as NeuralModel
+    from bridge.plots.analysis import plot_analysis as plot_analysis
+    from bridge.plots.analysis import write_analysis as write_analysis
     from bridge.plots.prosody import plot_prosody as plot_prosody
     from bridge.plots.show import show as show
     from bridge.prosody.analyzer import ProsodyAnalyzer as ProsodyAnalyzer
@@ -52,6 +63,8 @@ if TYPE_CHECKING:
     from bridge.recognition.alignment import Alignment as Alignment
     from bridge.recognition.model import Model as Model
     from bridge.recognition.model_lexicon import lexicon_of as lexicon_of
+    from bridge.recognition.modes import mode_of as mode_of
+    from bridge.recognition.modes import with_mode as with_mode
     from bridge.recognition.recognizer import Recognizer as Recognizer
     from bridge.recognition.results import align as align
     from bridge.recognition.results import decode as decode
@@ -75,6 +88,10 @@ if TYPE_CHECKING:
     from lexicons import InputError as InputError
 
 _HOMES = {
+    "Multipath": "bridge.acoustic.multipath",
+    "adapt": "bridge.adaptation.adapt",
+    "adapt_into": "bridge.adaptation.adapt",
+    "AdaptationSettings": "bridge.adaptation.methods",
     "check": "bridge.corpus.check",
     "read_corpus": "bridge.corpus.reading",
     "Corpus": "bridge.corpus.utterance",
@@ -87,6 +104,8 @@ _HOMES = {
     "Alignment": "bridge.recognition.alignment",
     "Model": "bridge.recognition.model",
     "lexicon_of": "bridge.recognition.model_lexicon",
+    "mode_of": "bridge.recognition.modes",
+    "with_mode": "bridge.recognition.modes",
     "show": "bridge.plots.show",
     "Recognizer": "bridge.recognition.recognizer",
     "align": "bridge.recognition.results",
@@ -140,6 +159,13 @@ _HOMES = {
     "Labeller": "bridge.prosody.labeller",
     "train_labeller": "bridge.prosody.fitting",
     "plot_prosody": "bridge.plots.prosody",
+    "analyze_splits": "bridge.analysis.census",
+    "make_prompts": "bridge.analysis.prompts",
+    "analyze_repeats": "bridge.analysis.repeats",
+    "analyze_styles": "bridge.analysis.styles",
+    "compare_styles": "bridge.analysis.styles",
+    "plot_analysis": "bridge.plots.analysis",
+    "write_analysis": "bridge.plots.analysis",
     "InputError": "lexicons",
 }
 

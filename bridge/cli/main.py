@@ -12,11 +12,14 @@ import click
 
 import bridge
 from bridge.cli import (
+    adaptation_commands,
+    analysis_commands,
     disfluency_commands,
     label_commands,
     prosody_commands,
     reports,
     rescoring_commands,
+    style_options,
     text_commands,
 )
 from bridge.cli.options import (
@@ -27,6 +30,7 @@ from bridge.cli.options import (
     given,
     guess_option,
     json_option,
+    multipath_options,
     overwrite_option,
     scheme_options,
     silence_option,
@@ -47,12 +51,15 @@ def cli() -> None:
 
 for command in (text_commands.lang, text_commands.lm, text_commands.show):
     cli.add_command(command)
+cli.add_command(adaptation_commands.adapt)
 cli.add_command(rescoring_commands.rescore)
 cli.add_command(rescoring_commands.landmarks)
 cli.add_command(prosody_commands.prosody)
 cli.add_command(label_commands.convert_labels)
 cli.add_command(label_commands.score_prosody)
 cli.add_command(disfluency_commands.disfluency)
+cli.add_command(analysis_commands.analyze)
+cli.add_command(analysis_commands.prompts)
 
 
 @cli.command()
@@ -76,6 +83,7 @@ def check(corpus: Path, allow_commands: bool, as_json: bool, **options: Any) -> 
 @click.option("--prosody", is_flag=True, help="Model boundaries, accents, pitch and explicit durations.")
 @label_commands.labels_option
 @click.option("--labelled-text", type=PATH, help="More labelled words, without audio, for the labeller.")
+@style_options.training_options
 @scheme_options
 @silence_option
 @guess_option
@@ -94,7 +102,9 @@ def train(
 ) -> None:
     """Train a model, sized to the data. Without a lexicon or language, letters stand for phones."""
     settings = bridge.Settings.read(config) if config else bridge.Settings()
-    changes = given({name: options.pop(name) for name in ("language", "silence", "guess")})
+    changes = given(
+        {name: options.pop(name) for name in ("language", "silence", "guess", *style_options.SETTINGS)}
+    )
     settings = settings.changed(**changes).with_schemes(*options.pop("schemes"))
     if features:
         settings = settings.with_features(features)
@@ -120,9 +130,11 @@ def train(
 @click.option("--lattice-beam", type=float, help="Wider gives deeper lattices.")
 @click.option("--max-active", type=int, help="The most states searched in a frame.")
 @silence_option
+@multipath_options
 @engine_options
 @corpus_options
 @overwrite_option
+@style_options.mode_option
 def decode(model: Path, corpus: Path, out: Path, allow_commands: bool, **options: Any) -> None:
     """Recognise speech: text, word times with confidences, and lattices."""
     beams = bridge.Beams(
@@ -137,6 +149,7 @@ def decode(model: Path, corpus: Path, out: Path, allow_commands: bool, **options
 @click.argument("corpus", type=PATH)
 @click.argument("out", type=PATH)
 @aligning_options
+@style_options.mode_option
 def align(model: Path, corpus: Path, out: Path, allow_commands: bool, **options: Any) -> None:
     """Time the words, syllables and phones of transcripts: TextGrids, CTM files and Lhotse supervisions."""
     utterances = bridge.read_corpus(corpus, allow_commands=allow_commands)

@@ -1,6 +1,7 @@
 """The settings of training, and their TOML form."""
 
 import difflib
+import math
 import re
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -10,6 +11,7 @@ from msgspec import Meta
 from bridge.acoustic.durations import Family, Unit
 from bridge.features.extraction import Normalization
 from lexicons import InputError, Silence
+from lexicons.modes import SCHEME
 from lexicons.pauses import SilenceKind
 from lexicons.plugins import load_plugin
 from lexicons.schemes.naming import parse_scheme
@@ -50,6 +52,8 @@ class StreamSettings(TreeSettings, frozen=True, kw_only=True):
     normalization: Normalization = "mean"
     weight: Annotated[float, Meta(gt=0)] = 1.0
     gaussians: Count | None = None  # None sizes them to the data
+    semi_continuous: bool = False  # whether leaves share codebooks, by two-stage clustering (S2)
+    codebooks: Count | None = None  # likewise sized to the data
     size: Annotated[float, Meta(gt=0)] = 1.0  # a factor on the splits and Gaussians that the data would get
     components: Count | None = None  # principal ones to keep; None reduces only an encoder
     splice: Width | None = None  # frames on each side, for LDA; None suits the features
@@ -64,6 +68,10 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     language: str | None = None  # a name or a file
     schemes: tuple[str, ...] = ("word-position",)
     guess: bool = True  # the pronunciations of unknown words
+    modes: str | None = None  # a label of utterances, about which trees may ask (S6)
+    normal_mode: str | None = None  # its unmarked value; None is normal, neutral or the commonest
+    separate: bool = False  # whether trees ask about the mode first, so that modes share no state (O1, S3)
+    vtln: bool = False
     stages: tuple[Stage, ...] = STAGES
     method: Literal["viterbi", "baum-welch"] = "viterbi"
     left_context: Width = 1
@@ -142,7 +150,20 @@ def _converted(table: dict[str, Any]) -> Settings:
         raise InputError(f"`stages` must begin with mono and keep the order {', '.join(STAGES)}")
     if settings.speeds and (1 in settings.speeds or len(settings.stages) == 1):
         raise InputError("`speeds` lists copies at speeds other than 1, for a stage after mono")
+    if (settings.modes or settings.vtln) and len(settings.stages) == 1:
+        raise InputError("`modes` and `vtln` need a stage after mono")
+    has_scheme = any(scheme.startswith(SCHEME) for scheme in settings.schemes)
+    if settings.modes and has_scheme:
+        raise InputError(f"`modes` adds the scheme {SCHEME} itself, so leave that out")
+    if not settings.modes and (settings.normal_mode or (settings.separate and not has_scheme)):
+        raise InputError("`separate` and `normal_mode` need `modes`: the name of a label, such as gender")
     for stream in settings.streams:
+        if stream.semi_continuous and (stream.strengthening or len(settings.stages) == 1):
+            raise InputError("`semi_continuous` needs a stage after mono, and excludes `strengthening`")
+        if stream.codebooks and not (
+            stream.semi_continuous and stream.codebooks <= (stream.leaves or math.inf)
+        ):
+            raise InputError("`codebooks` needs `semi_continuous = true`, and no fewer `leaves` than that")
         load_plugin("front_ends", stream.features.partition(":")[0])
     for scheme in settings.schemes:
         parse_scheme(scheme)

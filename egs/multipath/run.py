@@ -33,18 +33,6 @@ TRAIN_VOICES, TEST_VOICES = ("m1", "m2", "m3", "f1", "f2", "f3"), ("m7", "f4")
 CLASSES, COMPOSITES = 30, 10  # for AN4's hundred words
 
 
-class Steps(Recipe):
-    def recognise(self, name: str, model: Path, corpus: Corpus, lm: Path, options: dict) -> Path:
-        inputs = [repr(self._search | options).encode(), lm.read_bytes(), (model / "model.npz").read_bytes()]
-        work = partial(bridge.decode, model, corpus, lm=lm, **self._search, **options)
-        return self._step(name, corpus, inputs, work)
-
-    def adapt(self, name: str, model: Path, corpus: Corpus) -> Path:
-        """By MAP-VFS. The alignment is multi-path, or phones would be adapted to pauses."""
-        work = partial(bridge.adapt_into, model, corpus, method="map-vfs", multipath=True, strict=True)
-        return self._step(name, corpus, [(model / "model.npz").read_bytes()], work)
-
-
 class Scores(NamedTuple):
     """Of the same utterances, in two styles."""
 
@@ -53,7 +41,7 @@ class Scores(NamedTuple):
 
 
 class Task(NamedTuple):
-    steps: Steps
+    recipe: Recipe
     name: str
     model: Path
     lm: Path
@@ -69,7 +57,7 @@ class Task(NamedTuple):
             for gender, model in (models or {"": self.model}).items():
                 name = "-".join(filter(None, [self.name, system, style, gender]))
                 own = of_gender(corpus, gender) if gender else corpus
-                decoded = self.steps.recognise(name, model, own, self.lm, options)
+                decoded = self.recipe.decode(name, model, own, self.lm, **options)
                 texts |= (x.partition(" ")[::2] for x in (decoded / "text").read_text("utf-8").splitlines())
             return bridge.score(corpus, texts, same=self.same)
 
@@ -108,9 +96,9 @@ def of_gender(corpus: Corpus, gender: str) -> Corpus:
     return Corpus(u for u in corpus if u.labels["gender"] == gender)
 
 
-def simulated(steps: Steps, model: Path, corpus: Corpus) -> Corpus:
+def simulated(recipe: Recipe, model: Path, corpus: Corpus) -> Corpus:
     """Cut where the plain model puts the syllables."""
-    alignments = list(steps.aligner(model, strict=True).align_all(corpus))
+    alignments = list(recipe.aligner(model, strict=True).align_all(corpus))
     for result in alignments:
         if isinstance(result, bridge.Failure):
             raise result.error()
@@ -160,31 +148,33 @@ def likelihood_losses(task: Task) -> list[dict]:
 
     corpus = Corpus(styled(firsts, "normal") + styled((copies[u.id] for u in firsts), "stressed"))
     analysis = bridge.analyze_repeats(task.model, corpus, "style", reference="normal")
-    bridge.write_analysis(analysis, task.steps.out / "repeats", overwrite=True)
+    bridge.write_analysis(analysis, task.recipe.out / "repeats", overwrite=True)
     rows = [losses._asdict() for losses in analysis.losses if losses.kind == "speaker"]
     return [{k: round(x, 2) if isinstance(x, float) else x for k, x in own.items()} for own in rows]
 
 
-def japanese(steps: Steps) -> dict[str, Any]:
-    words, settings = japanese_words(steps.corpus), steps.settings.changed(language="ja")
+def japanese(recipe: Recipe) -> dict[str, Any]:
+    words, settings = japanese_words(recipe.corpus), recipe.settings.changed(language="ja")
     lexicon = Lexicon.from_words(words.vocabulary, "ja")
-    dictionary, one_word, loop = (steps.out / name for name in ("ja.dict", "one-word.gram", "loop.arpa"))
+    dictionary, one_word, loop = (recipe.out / name for name in ("ja.dict", "one-word.gram", "loop.arpa"))
     lexicon.write(dictionary)
     one_word.write_text(f"( {' | '.join(words.vocabulary)} )\n", encoding="utf-8")
     NgramModel.flat(words.vocabulary).write(loop)
-    model = steps.train("ja-model", words.train, dictionary, settings)
-    test = simulated(steps, model, words.test)
-    task = Task(steps, "ja", model, one_word, words.test, test, homophones(lexicon))
+    model = recipe.train("ja-model", words.train, dictionary, settings)
+    test = simulated(recipe, model, words.test)
+    task = Task(recipe, "ja", model, one_word, words.test, test, homophones(lexicon))
     table, baseline = task.table(ABLATIONS), task.scores("baseline", BASELINE)
 
     # The paper adapts to each speaker on the very utterances that it then recognises.
-    for part, corpus in (("test", test), ("dev", simulated(steps, model, words.dev))):
+    for part, corpus in (("test", test), ("dev", simulated(recipe, model, words.dev))):
         genders = sorted({u.labels["gender"] for u in corpus})
-        models = {x: steps.adapt(f"ja-model-{part}-{x}", model, of_gender(corpus, x)) for x in genders}
+        # The alignment is multi-path, or phones would be adapted to pauses.
+        adapt = partial(recipe.adapt, method="map-vfs", multipath=True, strict=True)
+        models = {x: adapt(f"ja-model-{part}-{x}", model, of_gender(corpus, x)) for x in genders}
         for name, options in ((f"adapted-on-{part}", BASELINE), (f"adapted-on-{part}+multipath", MULTIPATH)):
             table[name] = row(baseline, task.scores(name, options, models))
     by_gender = settings.changed(modes="gender", separate=True)
-    gendered = task._replace(model=steps.train("ja-model-gender", words.train, dictionary, by_gender))
+    gendered = task._replace(model=recipe.train("ja-model-gender", words.train, dictionary, by_gender))
     for name, options in (("gender-dependent", BASELINE), ("gender-dependent+multipath", MULTIPATH)):
         table[name] = row(baseline, gendered.scores(name, options))
 
@@ -197,27 +187,27 @@ def japanese(steps: Steps) -> dict[str, Any]:
     if find_spec("espeakng_loader"):
         results["japanese_synthetic"] = task._replace(
             name="synthetic",
-            model=steps.train("synthetic-model", synthetic(words.train, TRAIN_VOICES), dictionary, settings),
+            model=recipe.train("synthetic-model", synthetic(words.train, TRAIN_VOICES), dictionary, settings),
             normal=synthetic(words.test, TEST_VOICES),
             stressed=synthetic(words.test, TEST_VOICES, in_syllables=True),
         ).table({name: ABLATIONS[name] for name in ("multipath", "pause", "lexicon-pauses")})
     return results
 
 
-def english(steps: Steps) -> dict[str, Any]:
-    data = an4(steps.corpus.resolve().parent / "an4")
-    train, classes = Corpus([*data.train, *data.dev]), steps.out / "an4-classes.arpa"
-    model = steps.train("an4-model", train, data.lexicon)
+def english(recipe: Recipe) -> dict[str, Any]:
+    data = an4(recipe.corpus.resolve().parent / "an4")
+    train, classes = Corpus([*data.train, *data.dev]), recipe.out / "an4-classes.arpa"
+    model = recipe.train("an4-model", train, data.lexicon)
     ClassBigram([u.text for u in train], CLASSES, COMPOSITES).to_ngram().write(classes)
-    task = Task(steps, "an4", model, data.lm, data.test, simulated(steps, model, data.test), {"OH": "O"})
+    task = Task(recipe, "an4", model, data.lm, data.test, simulated(recipe, model, data.test), {"OH": "O"})
     return {"an4": task.table(), "an4_class_bigram": task._replace(name="an4-classes", lm=classes).table()}
 
 
-def run(steps: Steps) -> dict:
-    results = japanese(steps) | english(steps)
+def run(recipe: Recipe) -> dict:
+    results = japanese(recipe) | english(recipe)
     best = results["japanese"]["multipath"]
     return {"headline": {name: best.get(name) for name in ("recovered", "normal_loss")}} | results
 
 
 if __name__ == "__main__":
-    Steps.main(run)
+    Recipe.main(run)

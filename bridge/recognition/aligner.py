@@ -73,7 +73,8 @@ class Aligner:
         self._passes = self._scored.passes(
             engine, device, [_ADAPTATION_BEAMS], ALIGNMENT_BEAMS, partial=False
         )
-        self._anchoring = self._scored.passes(engine, device, [], ANCHOR_BEAMS, partial=True)
+        # Made for each recording, so that its threads give their buffers back.
+        self._anchoring = lambda: self._scored.passes(engine, device, [], ANCHOR_BEAMS, partial=True)
         self._lexicon, self._silence = self.model.lexicon_for(lexicon), self.model.silence_for(silence)
         self._guess, self._strict, self._refine = guess, strict, refine and isinstance(self.model, Model)
 
@@ -118,7 +119,7 @@ class Aligner:
                 return Failure(utterance.id, f"not in the lexicon: {listed(unknown)}")
         if not (is_long(utterance) and self.model.reads_audio):
             return [utterance]
-        return pieces(utterance, scripts, self._scored, self._anchoring, self._jobs)
+        return pieces(utterance, scripts, self._scored, self._anchoring(), self._jobs)
 
     def _searched(
         self, utterances: list[Utterance], scripts: Scripts, uncut: set[str]

@@ -31,7 +31,7 @@ T = TypeVar("T")
 
 Finish = Callable[[Utterance, Query, SearchSpace, Trellis | None], R | Failure]
 
-BATCH_SECONDS = 1800.0
+BATCH_SECONDS = 800.0
 
 
 class Runner(Protocol):

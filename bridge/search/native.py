@@ -86,9 +86,11 @@ def _search(
     pending = buffers.get("pending", layout.frame_room, kernels.LINK)
     first_token, best = np.zeros(frames + 2, np.int64), np.zeros(frames + 1, np.float32)
     histogram = np.empty(kernels.BINS + 1, np.int32)
+    # With no lattice to keep, pruning is quick, and doing it often keeps each thread's memory small.
+    between = LINKS_BETWEEN_PRUNINGS if beams.lattice_beam else -(-LINKS_BETWEEN_PRUNINGS // 16)
     time, tokens, links = 0, 1, 0
     while time <= frames:
-        limit = max(2 * links, links + LINKS_BETWEEN_PRUNINGS)
+        limit = max(2 * links, links + between)
         room = limit + layout.frame_room
         work = kernels.Workspace(
             buffers.get("tokens", room, kernels.TOKEN, keep=tokens),

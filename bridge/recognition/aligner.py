@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -74,7 +75,7 @@ class Aligner:
             engine, device, [_ADAPTATION_BEAMS], ALIGNMENT_BEAMS, partial=False
         )
         # Made for each recording, so that its threads give their buffers back.
-        self._anchoring = lambda: self._scored.passes(engine, device, [], ANCHOR_BEAMS, partial=True)
+        self._anchoring = partial(self._scored.passes, engine, device, [], ANCHOR_BEAMS, partial=True)
         self._lexicon, self._silence = self.model.lexicon_for(lexicon), self.model.silence_for(silence)
         self._guess, self._strict, self._refine = guess, strict, refine and isinstance(self.model, Model)
 

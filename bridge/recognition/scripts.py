@@ -81,10 +81,10 @@ class Scripts:
 
     def graph(self, transcripts: Sequence[Sequence[str]], strict: bool) -> tuple[Graph, Marks]:
         """With a start for each transcript. Unless they are `strict`, their strict forms follow."""
-        stated = [self.lexicon.index.stated(tokens) for tokens in transcripts]
-        builder, starts, texts = _Builder(), [], list[int]()
-        for is_strict, (number, tokens) in product(sorted({strict, True}), enumerate(transcripts)):
+        builder, starts, texts, stated = _Builder(), [], list[int](), []
+        for number, (is_strict, tokens) in enumerate(product(sorted({strict, True}), transcripts)):
             starts.append(len(builder.final))
+            stated.append(self.lexicon.index.stated(tokens))
             self._add(builder, tokens, stated[number], is_strict)
             texts += [number] * (len(builder.arcs) - len(texts))
         marks = Marks(*np.array(builder.marks, np.int64).reshape(-1, 3).T)

@@ -91,12 +91,14 @@ class K2Engine:
 def _trellises(lattices: Any, graphs: list[K2Graph], likelihoods: torch.Tensor) -> list[Trellis | None]:
     utterances = lattices.arcs.row_ids(1).long()[lattices.arcs.row_ids(2).long()]
     kept = lattices.labels != -1  # k2's own final arcs
+    # A search that dies on the way leaves arcs too, but no final one.
+    finished = set(utterances[~kept].tolist())
     utterances, frames = utterances[kept], lattices.frame[kept]
     emissions = likelihoods[utterances, frames.long(), lattices.labels[kept].long() - 1]
     states = lattices.arcs.values()[kept]
     columns = [t.cpu().numpy() for t in (states[:, 0], states[:, 1], lattices.row[kept], frames, emissions)]
     bounds = np.searchsorted(utterances.cpu().numpy(), np.arange(len(graphs) + 1))
     return [
-        graph.trellis(*(column[first:stop] for column in columns)) if stop > first else None
-        for graph, (first, stop) in zip(graphs, pairwise(bounds), strict=True)
+        graph.trellis(*(column[first:stop] for column in columns)) if n in finished and stop > first else None
+        for n, (graph, (first, stop)) in enumerate(zip(graphs, pairwise(bounds), strict=True))
     ]

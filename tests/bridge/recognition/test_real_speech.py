@@ -32,7 +32,9 @@ def test_the_engines_agree_on_best_paths_costs_and_alignments(an4):
     for ours, theirs in zip(native, k2, strict=True):
         assert [word[:3] for word in ours.intervals] == [word[:3] for word in theirs.intervals]
         assert ours.score == pytest.approx(theirs.score, rel=1e-4)
-    native, k2 = (
-        [x.phones for x in bridge.Aligner(model, engine=e).align_all(corpus)] for e in ("native", "k2")
-    )
-    assert native == k2
+    aligners = (bridge.Aligner(model, engine=e) for e in ("native", "k2"))
+    native, k2 = ({x.utterance.id: x.phones for x in own.align_all(corpus)} for own in aligners)
+    # They prune differently in the narrow first pass, and so adapt a little differently.
+    difference = bridge.score_boundaries(native, k2)
+    assert (difference.matched, difference.median_ms) == (difference.labels, 0)
+    assert difference.mean_ms < 1

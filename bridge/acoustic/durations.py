@@ -100,7 +100,7 @@ class Timing(NamedTuple):
     def of(cls, tying: Tying, transitions: Floats, durations: Durations) -> "Timing":
         roots = tying.durations.leaf_roots
         targets, counted = tying.moves[0][roots], ~tying.silent_roots[roots, None]
-        stays = targets == tying.root_states[roots, None]
+        stays = tying.self_loops[roots]
         leaving = np.logaddexp.reduce(np.where(stays, -np.inf, transitions), axis=1, keepdims=True)
         moves = np.where(counted, np.where(stays, 0, transitions - leaving), transitions)
         continues = counted & (stays if durations.unit == "state" else targets != EXIT)

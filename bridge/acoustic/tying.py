@@ -51,6 +51,12 @@ class Tying:
             table[root, : len(moves)] = moves
         return table[..., 0].astype(np.int64), table[..., 1].copy()
 
+    @cached_property
+    def self_loops(self) -> Bools:
+        """Which of `moves` stay in their state."""
+        stays: Bools = self.moves[0] == self.root_states[:, None]
+        return stays
+
     def initial_transitions(self) -> Floats:
         """Log probabilities of shape [duration leaves, most moves]."""
         with np.errstate(divide="ignore"):

@@ -16,11 +16,11 @@ from bridge.recognition.model import Model, ModelLike, as_model
 from bridge.recognition.model_lexicon import LM_FILE
 from bridge.recognition.recognizer import Recognizer, with_recognized_text
 from bridge.runtime.builtin import companion
-from bridge.runtime.failures import Outcome, write_failures
+from bridge.runtime.failures import Outcome, log_left_out, write_failures
 from lexicons import InputError
 from lexicons.lm.grammar import LanguageModelLike
 from lexicons.storage import output_folder
-from lexicons.text import AnyPath, listed
+from lexicons.text import AnyPath
 
 logger = logging.getLogger(__name__)
 
@@ -37,9 +37,7 @@ def adapt(model: ModelLike, corpus: CorpusLike, method: str = "combined", **opti
     The other options are `settings` and `Aligner`'s. Utterances that cannot be used are logged and left out.
     """
     adapted, outcome = _adapt(model, corpus, method, **options)
-    if outcome.failures:
-        reasons = listed([str(failure.error()) for failure in outcome.failures], most=3)
-        logger.warning("Left out %d utterances: %s", len(outcome.failures), reasons)
+    log_left_out(logger, outcome.failures)
     return adapted
 
 

@@ -27,7 +27,7 @@ def at_tempo(transitions: Floats, moves: Floats, tying: Tying) -> Floats:
     """With the odds of staying in every state of speech scaled by one factor, to fit the counts."""
     roots = tying.durations.leaf_roots
     speech = ~tying.silent_roots[roots]
-    stays = (tying.moves[0][roots] == tying.root_states[roots, None]) & speech[:, None]
+    stays = tying.self_loops[roots] & speech[:, None]
     probabilities = np.exp(transitions)
     stay = (probabilities * stays).sum(axis=1)
     expected = (moves * ~stays).sum(axis=1) @ (stay / (1 - stay))

@@ -15,6 +15,7 @@ from bridge.cli.options import (
     multipath_options,
     overwrite_option,
     silence_option,
+    strict_option,
 )
 from bridge.cli.reports import finish
 from bridge.cli.style_options import mode_option
@@ -30,7 +31,7 @@ from bridge.cli.style_options import mode_option
 @click.option("--prior", type=float, help="The frames that each old mean counts for, in MAP.")
 @click.option("--classes", type=int, help="The most regression classes, in MLLR.")
 @click.option("--iterations", type=int, help="Times to align and estimate.")
-@click.option("--strict", is_flag=True, default=None, help="Take every word to be said, and nothing else.")
+@strict_option
 @silence_option
 @multipath_options
 @guess_option

@@ -84,11 +84,12 @@ multipath_options = _options(
 guess_option = click.option(
     "--guess/--no-guess", default=None, help="Guess how unknown words are pronounced.  [default: guess]"
 )
+strict_option = click.option(
+    "--strict", is_flag=True, default=None, help="Take every word to be said, and nothing else."
+)
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the output's files if they exist.")
 aligning_options = _options(
-    click.option(
-        "--strict", is_flag=True, default=None, help="Take every word to be said, and nothing else."
-    ),
+    strict_option,
     click.option(
         "--refine/--no-refine", default=None, help="Place boundaries between frames.  [default: refine]"
     ),

@@ -23,11 +23,11 @@ from bridge.recognition.alignment import Alignment
 from bridge.recognition.model import Model, ModelLike, as_model
 from bridge.runtime.devices import torch_device
 from bridge.runtime.executors import workers
-from bridge.runtime.failures import Failure, Outcome, write_failures
+from bridge.runtime.failures import Failure, Outcome, first_reasons, log_left_out, write_failures
 from lexicons import InputError
 from lexicons.arrays import Floats
 from lexicons.storage import output_folder
-from lexicons.text import AnyPath, listed, write_text
+from lexicons.text import AnyPath, write_text
 
 logger = logging.getLogger(__name__)
 
@@ -43,9 +43,7 @@ def train_landmarks(model: ModelLike, corpus: CorpusLike, **options: Any) -> Lan
     """`kind` is `network` or `svm`, and `size` its hidden units or support vectors. Also takes `epochs`,
     `device` and `jobs`. Utterances that cannot be aligned are logged and left out."""
     bank, outcome = _train(model, read_corpus(corpus), **options)
-    if outcome.failures:
-        reasons = listed([str(failure.error()) for failure in outcome.failures], most=3)
-        logger.warning("Left out %d utterances: %s", len(outcome.failures), reasons)
+    log_left_out(logger, outcome.failures)
     return bank
 
 
@@ -88,9 +86,7 @@ def _train(
         [x for x in results if isinstance(x, Failure)],
     )
     if len(aligned) < 2:
-        raise InputError(
-            f"too few utterances could be aligned: {listed([str(x.error()) for x in failures], 3)}"
-        )
+        raise InputError(f"too few utterances could be aligned: {first_reasons(failures)}")
     states = States.chosen((entry.phones for x in aligned for entry in x.entries), language)
     held, rest = _divided(aligned)
     hours = sum(x.utterance.duration for x in rest) / 3600

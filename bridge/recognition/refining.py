@@ -47,7 +47,7 @@ def usual_lengths(path: Trellis, tying: Tying) -> Floats:
     transitions, labels = path.space.transitions, path.arcs["label"]
     leaves, moves = np.divmod(labels[labels != NONE], transitions.shape[1])  # each frame is followed by one
     roots = tying.durations.leaf_roots[leaves]
-    stays = tying.moves[0][roots] == tying.root_states[roots, None]
+    stays = tying.self_loops[roots]
     staying = (np.exp(transitions[leaves]) * stays).sum(axis=1)
     return np.add.reduceat(~stays[np.arange(len(moves)), moves] / (1 - staying), path.marks("phone")[1])
 

@@ -63,8 +63,8 @@ class Scripts:
             lexicon = model.with_guesses(lexicon, filter(fragment, tokens))
         possible = {token: readings(token, lexicon) for token in tokens}
         words = {word for own in possible.values() for reading in own for word in reading}
-        needed = sorted({n for word in words for n in lexicon.find(lexicon.index.untagged(word))})
-        needed = sorted({*needed, *(n for word in words for n in lexicon.find(word))})
+        sought = words | {lexicon.index.untagged(word) for word in words}
+        needed = sorted({n for word in sought for n in lexicon.find(word)})
         known = lexicon.rewritten(lexicon.entries[n] for n in needed)
         if guess:
             known = model.with_guesses(known, words)

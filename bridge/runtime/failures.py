@@ -1,5 +1,6 @@
 """Faults that cost one utterance and let the others go on."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 from bridge.runtime.tables import write_table
 from lexicons import InputError
+from lexicons.text import listed
 
 FAILURES_FILE = "failures.tsv"
 
@@ -29,6 +31,16 @@ class Outcome(NamedTuple):
 
     succeeded: int
     failures: list[Failure]
+
+
+def first_reasons(failures: Iterable[Failure]) -> str:
+    return listed([str(failure.error()) for failure in failures], most=3)
+
+
+def log_left_out(logger: logging.Logger, failures: list[Failure]) -> None:
+    """For calls that have no folder to write the failures in."""
+    if failures:
+        logger.warning("Left out %d utterances: %s", len(failures), first_reasons(failures))
 
 
 def write_failures(folder: Path, failures: Iterable[Failure]) -> None:

@@ -15,7 +15,7 @@ from bridge.features.extraction import can_warp
 from bridge.recognition.model import Model
 from bridge.recognition.warping import CANNOT_WARP
 from bridge.runtime.executors import workers
-from bridge.runtime.failures import Failure, Outcome, write_failures
+from bridge.runtime.failures import Failure, Outcome, first_reasons, log_left_out, write_failures
 from bridge.training.settings import Settings
 from bridge.training.shards import Shard, make_shards
 from bridge.training.sources import feature_source, is_encoded
@@ -55,9 +55,7 @@ def train(
     Utterances that cannot be used are logged and left out.
     """
     model, outcome = _train(read_corpus(corpus), lexicon, settings, jobs)
-    if outcome.failures:
-        reasons = listed([str(failure.error()) for failure in outcome.failures], most=3)
-        logger.warning("Left out %d utterances: %s", len(outcome.failures), reasons)
+    log_left_out(logger, outcome.failures)
     return model
 
 
@@ -108,7 +106,7 @@ def _train(
         every, failures = make_shards(Path(work), corpus, sources, rate, speeds, lexicon, pool)
         shards, failures = [shard for shard in every if shard.speed == 1], corpus.failures + failures
         if not shards:
-            reasons = listed([str(failure.error()) for failure in failures], most=3)
+            reasons = first_reasons(failures)
             raise InputError(f"there is no utterance to train on. {reasons}")
         _warn_of_unheard_phones(lexicon, shards)
         tagger = Tagger(corpus, lexicon, rate)

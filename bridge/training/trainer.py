@@ -153,8 +153,11 @@ class Trainer:
         )
         self._lexicon = with_form_priors(self._lexicon, self._tagger.counts)
         self._compiler = GraphCompiler(self.model.tying, self._lexicon, self._silence)
-        self._each(partial(alignment.compile_graph, compiler=self._compiler, labelled=self._tagger.stated))
+        self._compile_graphs()
         self._align(alignment.VITERBI)
+
+    def _compile_graphs(self) -> None:
+        self._each(partial(alignment.compile_graph, compiler=self._compiler, labelled=self._tagger.stated))
 
     def _warp_speakers(self) -> None:
         """By single Gaussians, because a mixture has learned every voice as it is, and would move none."""
@@ -190,7 +193,7 @@ class Trainer:
         self.model = replace(self.model, tying=replace(tying, streams=trees))
         self._compiler = GraphCompiler(self.model.tying, self._lexicon, self._silence)
         self._each(partial(alignment.retie, phones=self._compiler.phones))
-        self._each(partial(alignment.compile_graph, compiler=self._compiler, labelled=self._tagger.stated))
+        self._compile_graphs()
         with progress("Training mixture weights", TYING_ROUNDS) as advance:
             for _ in range(TYING_ROUNDS):
                 for n in [*tied] * TYING_ITERATIONS:
@@ -207,7 +210,7 @@ class Trainer:
         """Faster and slower copies act as new speakers. Only the last stage is worth their cost."""
         originals, self._shards = self._shards, self._copies
         self._each(partial(statistics.project, model=self.model))
-        self._each(partial(alignment.compile_graph, compiler=self._compiler, labelled=self._tagger.stated))
+        self._compile_graphs()
         self._sum(alignment.align, compiler=self._compiler, engine=self._engine, beams=alignment.VITERBI)
         self._shards = originals + self._copies
 
@@ -236,7 +239,7 @@ class Trainer:
         if (timed := self._settings.durations) and (stage != "mono" or len(self._settings.stages) == 1):
             task = partial(statistics.duration_counts, unit=timed.unit, phones=self._compiler.phones)
             self._fit_durations(reduce(add, self._pool.map(task, self._shards)))
-        self._each(partial(alignment.compile_graph, compiler=self._compiler, labelled=self._tagger.stated))
+        self._compile_graphs()
         for n, (tree, stream) in enumerate(zip(tying.streams, self.model.streams, strict=True)):
             self._change(n, gmm=Gmm.flat(tree.leaves, len(stream.projection.matrix)))
 

@@ -1,4 +1,4 @@
-"""A recipe's flags, downloads, steps that resume, and `results.json`."""
+"""A recipe's flags, downloads, steps that resume, and results."""
 
 import argparse
 import json
@@ -13,7 +13,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from bridge.analysis.tables import Analysis
 from bridge.corpus.utterance import Corpus
+from bridge.plots.analysis import write_analysis
+from bridge.recipes.report import report
 from bridge.recognition.aligner import Aligner
 from bridge.recognition.model_lexicon import MODEL_FILE
 from bridge.recognition.results import align, decode
@@ -40,8 +43,12 @@ class Recipe:
 
     @classmethod
     def main(cls, run: Callable[["Recipe"], dict[str, Any]]) -> None:
-        """Parse the command line, call `run`, and write what it returns to `results.json`."""
-        parser = argparse.ArgumentParser(description=sys.modules[run.__module__].__doc__)
+        """Parse the command line, call `run`, and write what it returns to `results.json`.
+
+        `report.html` shows the same, with the PNG pictures that `run` leaves directly in `--out`.
+        """
+        description = sys.modules[run.__module__].__doc__ or "Results"
+        parser = argparse.ArgumentParser(description=description)
         parser.add_argument(
             "--corpus", type=Path, required=True, help="downloaded there if it does not exist"
         )
@@ -59,9 +66,9 @@ class Recipe:
             settings = Settings.read(flags.config) if flags.config else Settings()
             recipe = cls(flags.corpus, flags.out, settings, flags.engine, flags.device, flags.jobs)
             results = run(recipe) | {"steps": recipe._steps}
+            recipe._write_results(description.strip().splitlines()[0].removesuffix("."), results)
         except (InputError, OSError) as error:
             parser.exit(2, f"Error: {error}\n")
-        _write_json(flags.out / "results.json", results)
         print(json.dumps(results["headline"]))
 
     def train(
@@ -117,6 +124,21 @@ class Recipe:
         """The results of `decode` under other weights. It takes a moment, so it is always done."""
         rescore(decoded, self.out / name, weights=weights, jobs=self._jobs, overwrite=True)
         return self.out / name
+
+    def write_analysis(self, name: str, analysis: Analysis) -> None:
+        """Into `analyses/`. Its plots are also left where the report finds them."""
+        folder = self.out / "analyses" / name
+        write_analysis(analysis, folder, overwrite=True)
+        for picture in folder.glob("*.png"):
+            shutil.copy(picture, self.out / f"{name}-{picture.name}")
+
+    def _write_results(self, title: str, results: dict[str, Any]) -> None:
+        stored = self.out / "results.json"
+        _write_json(stored, results)
+        page = report(title, json.loads(stored.read_bytes()), sorted(self.out.glob("[!.]*.png")))
+        with replacing(self.out / "report.html") as file:
+            file.write_text(page, encoding="utf-8")
+        logger.info("The report is %s", self.out / "report.html")
 
     def _step(self, name: str, corpus: Corpus, inputs: list[bytes], work: Callable[..., Outcome]) -> Path:
         """`work` takes the step's folder, `jobs`, and `overwrite` if an earlier run of this step made it."""

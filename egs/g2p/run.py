@@ -1,13 +1,11 @@
 """The English model that guesses pronunciations, trained on CMUdict and measured beside espeak-ng."""
 
-import argparse
-import json
 import random
 import time
-from pathlib import Path
 
 from bridge.evaluation.bootstrap import percent_interval, resampled
 from bridge.evaluation.edits import count_edits
+from bridge.recipes import Recipe
 from lexicons import InputError, Language, Lexicon, Phone
 from lexicons.graphones.model import GraphoneModel, unstressed
 from lexicons.graphones.training import train_graphones, with_exceptions
@@ -17,9 +15,9 @@ TEST_WORDS, DEV_WORDS = 5000, 2000
 REDUCED = {"AH0": "AX0", "ER0": "AXR0"}  # which other dictionaries tell from the stressed vowels
 
 
-def run(corpus: Path, out: Path) -> dict:
+def run(recipe: Recipe) -> dict:
     english = Language.load("en")
-    lexicon = Lexicon.read(corpus, english)
+    lexicon = Lexicon.read(recipe.corpus, english)
     spelled = [
         (
             entry.word.plain.lower(),
@@ -31,7 +29,7 @@ def run(corpus: Path, out: Path) -> dict:
     plain = [(word, phones) for word, phones in spelled if word.replace("'", "").isalpha()]
     words = sorted({word for word, _ in plain if word.isalpha()})
     if len(words) < 2 * (TEST_WORDS + DEV_WORDS):
-        raise InputError.at(corpus, None, f"{len(words)} words are too few to hold some out")
+        raise InputError.at(recipe.corpus, None, f"{len(words)} words are too few to hold some out")
     held_out = random.Random(0).sample(words, TEST_WORDS + DEV_WORDS)
     test, unseen = held_out[:TEST_WORDS], set(held_out)
 
@@ -47,7 +45,7 @@ def run(corpus: Path, out: Path) -> dict:
         for name, found in guesses.items()
     }
 
-    path = out / "en.npz"
+    path = recipe.out / "en.npz"
     with_exceptions(train_graphones(plain), spelled).save(path)
     start = time.process_time()
     stored = GraphoneModel.load(path)
@@ -86,19 +84,5 @@ def scored(guesses: list[tuple[Phone, ...]], words: list[str], lexicon: Lexicon)
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--corpus", type=Path, required=True, help="CMUdict's file, with stress")
-    parser.add_argument("--out", type=Path, required=True, help="a folder for en.npz and results.json")
-    flags = parser.parse_args()
-    try:
-        flags.out.mkdir(parents=True, exist_ok=True)
-        results = run(flags.corpus, flags.out)
-    except (InputError, OSError) as error:
-        parser.exit(2, f"Error: {error}\n")
-    (flags.out / "results.json").write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")
-    print(json.dumps(results["headline"]))
-
-
 if __name__ == "__main__":
-    main()
+    Recipe.main(run)

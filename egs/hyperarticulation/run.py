@@ -89,7 +89,7 @@ def analyses(recipe: Recipe, settings: Settings, corpus: Corpus, phones: dict, l
         )
     tables = {}
     for name, analysis in found.items():
-        bridge.write_analysis(analysis, recipe.out / "analyses" / name, overwrite=True)
+        recipe.write_analysis(name, analysis)
         tables[name] = {key: table.records() for key, table in analysis.tables().items()}
     styles, columns = (
         tables.pop("styles"),

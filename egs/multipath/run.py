@@ -148,7 +148,7 @@ def likelihood_losses(task: Task) -> list[dict]:
 
     corpus = Corpus(styled(firsts, "normal") + styled((copies[u.id] for u in firsts), "stressed"))
     analysis = bridge.analyze_repeats(task.model, corpus, "style", reference="normal")
-    bridge.write_analysis(analysis, task.recipe.out / "repeats", overwrite=True)
+    task.recipe.write_analysis("repeats", analysis)
     rows = [losses._asdict() for losses in analysis.losses if losses.kind == "speaker"]
     return [{k: round(x, 2) if isinstance(x, float) else x for k, x in own.items()} for own in rows]
 

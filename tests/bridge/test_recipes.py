@@ -32,6 +32,7 @@ def test_a_recipe_resumes_and_repeats_only_what_changed(spoken, tmp_path, monkey
     results = json.loads((tmp_path / "out/results.json").read_text())
     assert (len(trained), results["steps"]["test"]["utterances"]) == (1, 10)
     assert results["headline"]["wer"] < 15
+    assert f"<td>{results['headline']['wer']}</td>" in (tmp_path / "out/report.html").read_text()
     (tmp_path / "quick.toml").write_text('stages = ["mono"]\nstates = 2')
     Recipe.main(run)
     assert len(trained) == 2

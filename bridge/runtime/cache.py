@@ -10,10 +10,12 @@ import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import platformdirs
 
+import lexicons
 from bridge.runtime.mapped import map_arrays, save_arrays
 from lexicons.arrays import Records
 from lexicons.storage import replacing
@@ -36,6 +38,12 @@ def digest(parts: Iterable[bytes]) -> str:
 def sources(*packages: Path) -> Iterator[bytes]:
     """Their code, as part of a key, so that no other version's result is ever taken for this one's."""
     return (file.read_bytes() for package in packages for file in sorted(package.rglob("*.py")))
+
+
+@cache
+def code_version() -> str:
+    """For what only this very code may read back."""
+    return digest(sources(Path(__file__).parents[1], Path(lexicons.__file__).parent))
 
 
 def cached(key: str, compute: Callable[[], dict[str, Records]]) -> dict[str, Records]:

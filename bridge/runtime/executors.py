@@ -3,11 +3,11 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from typing import TypeVar
+from typing import Any, Protocol, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -21,6 +21,12 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class Executor(Protocol):
+    """Any of `concurrent.futures`, or a Dask client. Futures need only `result` and `cancel`."""
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Any: ...
+
+
 @dataclass(frozen=True)
 class Workers:
     executor: Executor | None = None  # None works in the calling thread
@@ -31,13 +37,17 @@ class Workers:
         if self.executor is None:
             yield from map(function, items)
             return
-        pending: deque[Future[R]] = deque()
-        for item in items:
-            pending.append(self.executor.submit(function, item))
-            if len(pending) >= ahead * self.jobs:
+        pending = deque[Any]()
+        try:
+            for item in items:
+                pending.append(self.executor.submit(function, item))
+                if len(pending) >= ahead * self.jobs:
+                    yield pending.popleft().result()
+            while pending:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()
 
 
 @cache

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from bridge.analysis.styles import analyze_styles as analyze_styles
     from bridge.analysis.styles import compare_styles as compare_styles
     from bridge.corpus.check import check as check
+    from bridge.corpus.exporting import export_corpus as export_corpus
     from bridge.corpus.labels import Interval as Interval
     from bridge.corpus.pronunciations import read_prn as read_prn
     from bridge.corpus.reading import read_corpus as read_corpus
@@ -37,6 +38,8 @@ if TYPE_CHECKING:
     from bridge.evaluation.errors import score as score
     from bridge.evaluation.prosody import ProsodyScore as ProsodyScore
     from bridge.evaluation.prosody import score_prosody as score_prosody
+    from bridge.importing.htk import import_htk as import_htk
+    from bridge.importing.kaldi import import_kaldi as import_kaldi
     from bridge.landmarks.bank import Landmarks as Landmarks
     from bridge.landmarks.detection import Landmark as Landmark
     from bridge.landmarks.detection import count_matches as count_matches
@@ -94,6 +97,9 @@ _HOMES = {
     "AdaptationSettings": "bridge.adaptation.methods",
     "check": "bridge.corpus.check",
     "read_corpus": "bridge.corpus.reading",
+    "export_corpus": "bridge.corpus.exporting",
+    "import_htk": "bridge.importing.htk",
+    "import_kaldi": "bridge.importing.kaldi",
     "Corpus": "bridge.corpus.utterance",
     "Utterance": "bridge.corpus.utterance",
     "score": "bridge.evaluation.errors",

@@ -26,18 +26,23 @@ _UNCOMPOSED = str.maketrans(
 )
 
 
-def read_text(path: AnyPath) -> str:
-    """A Unicode file, gzipped if so named, in composed form and with `\\n` line ends."""
+def read_bytes(path: AnyPath) -> bytes:
+    """A file, gzipped if so named."""
     try:
         data = Path(path).read_bytes()
-        if Path(path).suffix.lower() == ".gz":
-            data = gzip.decompress(data)
+        return gzip.decompress(data) if Path(path).suffix.lower() == ".gz" else data
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError.at(path, None, getattr(error, "strerror", None) or str(error)) from None
+
+
+def read_text(path: AnyPath) -> str:
+    """A Unicode file, gzipped if so named, in composed form and with `\\n` line ends."""
+    data = read_bytes(path)
+    try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError.at(path, line, "this is not UTF-8 or UTF-16 text; save it as UTF-8") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError.at(path, None, getattr(error, "strerror", None) or str(error)) from None
     return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
 
 

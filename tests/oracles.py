@@ -3,6 +3,8 @@
 import itertools
 import math
 
+import numpy as np
+
 from lexicons import SILENCE, Pauses
 
 
@@ -114,3 +116,10 @@ def arpa_text(ngrams, order):
         lines += ["", f"\\{n}-grams:"]
         lines += [f"{ngrams[g][0]}\t{' '.join(g)}" + f"\t{ngrams[g][1]}" * (n < order) for g in grams]
     return "\n".join([*lines, "", "\\end\\", ""])
+
+
+def mixture_scores(gmm, frames):
+    """Log likelihoods of shape [frames, leaves]."""
+    terms = (frames[:, None] - gmm.means) ** 2 / gmm.variances + np.log(2 * np.pi * gmm.variances)
+    parts = np.split(np.log(gmm.weights) - terms.sum(axis=2) / 2, gmm.bounds[1:-1], axis=1)
+    return np.column_stack([np.logaddexp.reduce(part, axis=1) for part in parts])

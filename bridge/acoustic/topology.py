@@ -1,11 +1,13 @@
 """The shape of a unit's HMM."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from lexicons import InputError
 
 EXIT = -1
 Moves = tuple[tuple[int, float], ...]  # (next state or EXIT, initial probability)
+_Weighted = Sequence[tuple[int, float]]
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,16 @@ class Topology:
     def has_cycles(self) -> bool:
         """Whether any move goes back to an earlier state."""
         return any(EXIT < target < state for state, moves in enumerate(self.moves) for target, _ in moves)
+
+    @classmethod
+    def normalized(cls, moves: Iterable[_Weighted], entries: _Weighted = entries) -> "Topology":
+        """From probabilities that were rounded."""
+
+        def scaled(own: _Weighted) -> Moves:
+            total = sum(abs(p) for _, p in own) or 1
+            return tuple((target, p / total) for target, p in own)
+
+        return cls(tuple(map(scaled, moves)), scaled(entries))
 
     @classmethod
     def left_to_right(cls, states: int = 3, *, skips: bool = False) -> "Topology":

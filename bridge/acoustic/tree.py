@@ -14,7 +14,12 @@ BASE = "base"  # asked about as if it were a tag
 
 
 def value_of(phone: Phone, key: str) -> str:
-    """The phone's base symbol or one of its tags, which is empty if it has none."""
+    """The phone's base symbol or one of its tags, which is empty if it has none.
+
+    Spaces join several keys into one, and likewise their values.
+    """
+    if " " in key:
+        return " ".join(value_of(phone, part) for part in key.split())
     return phone.base if key == BASE else phone.tag(key) or ""
 
 

@@ -15,6 +15,7 @@ from bridge.cli import (
     adaptation_commands,
     analysis_commands,
     disfluency_commands,
+    exchange_commands,
     label_commands,
     prosody_commands,
     reports,
@@ -60,6 +61,8 @@ cli.add_command(label_commands.score_prosody)
 cli.add_command(disfluency_commands.disfluency)
 cli.add_command(analysis_commands.analyze)
 cli.add_command(analysis_commands.prompts)
+cli.add_command(exchange_commands.import_model)
+cli.add_command(exchange_commands.export)
 
 
 @cli.command()

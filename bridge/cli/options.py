@@ -42,8 +42,9 @@ engine_options = _options(
     click.option("--engine", help="native or k2.  [default: native]"),
     click.option("--device", help="For k2 and neural models: cpu, cuda or cuda:N.  [default: cpu]"),
 )
+language_option = click.option("--language", help="en, es, ja, de or a TOML file.  [default: en for ARPAbet]")
 scheme_options = _options(
-    click.option("--language", help="en, es, ja, de or a TOML file.  [default: en for ARPAbet]"),
+    language_option,
     click.option(
         "--scheme",
         "schemes",

@@ -11,17 +11,21 @@ from lexicons import InputError
 from lexicons.dictionaries.reading import htk_unescaped
 from lexicons.dictionaries.writing import htk_escaped
 from lexicons.marks import marked_prosody, parse_marks
-from lexicons.prosody import LabelledWord, Labels
+from lexicons.prosody import LabelledWord, Labels, Span
 from lexicons.schemes.boundaries import BREAK_WORD, Edge, break_indices, mark_boundaries
 from lexicons.text import numbered_lines
 
-MLF_HEADING = "#!MLF!#"
+MLF_FILE, MLF_HEADING = "words.mlf", "#!MLF!#"
 _UNITS = 10_000_000  # in a second
 _LEAST_END = _UNITS // 100  # a line like `1 2 three` is a transcript
 _ROW = re.compile(r"(?:(\d+)\s+(\d+)\s+)?(\S+)(\s.*)?")
 _QUOTED = re.compile(r"(['\"])(.+)\1")
 
 _Lines = Sequence[tuple[int, str]]
+
+
+def is_mlf(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(".mlf")
 
 
 def is_timed(lines: Sequence[str]) -> bool:
@@ -68,17 +72,26 @@ def mlf_entry(utterance: Utterance, edge: Edge | None) -> str:
     if any(word.prosody.boundary is None for word in words):
         raise UtteranceError("some of its boundaries are unknown, which HTK's labels cannot say")
     tokens = mark_boundaries([w.word for w in words], break_indices(w.prosody for w in words), edge)
-    spans = [[round((t - utterance.start) * _UNITS) for t in span] for span in utterance.word_times or ()]
-    lines, spoken = [], 0
+    spans, rows, spoken = utterance.word_times or (), list[tuple[str, Span | None]](), 0
     for token in tokens:
-        times = ""
+        span = None
         if spans and token == BREAK_WORD:
             end = spans[spoken - 1][1]
-            times = f"{end} {spans[spoken][0] if spoken < len(spans) else end} "
+            span = (end, spans[spoken][0] if spoken < len(spans) else end)
         elif spans:
-            times = "{} {} ".format(*(max(time, 0) for time in spans[spoken]))
-            spoken += 1
-        lines.append(f"{times}{htk_escaped(token)}\n")
+            span, spoken = spans[spoken], spoken + 1
+        rows.append((token, span))
+    return mlf_block(utterance, rows)
+
+
+def mlf_block(utterance: Utterance, rows: Iterable[tuple[str, Span | None]]) -> str:
+    """From labels and any times in the recording."""
+    lines = []
+    for label, span in rows:
+        times = "".join(f"{max(round((time - utterance.start) * _UNITS), 0)} " for time in span or ())
+        name = htk_escaped(identifier(label))
+        # HTK takes whatever begins with a digit for a time.
+        lines.append(f'{times}"{name}"\n' if name[:1].isdigit() and '"' not in name else f"{times}{name}\n")
     return f'"*/{utterance.id}.lab"\n{"".join(lines)}.\n'
 
 

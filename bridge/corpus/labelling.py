@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
-from bridge.corpus.htk import read_mlf
+from bridge.corpus.htk import is_mlf, read_mlf
 from bridge.corpus.prosody_tables import PROSODY_FILE
 from bridge.corpus.sidecars import Sidecars, by_stem, read_label_files, transcript_of, visible_files
 from bridge.corpus.supervisions import SUPERVISIONS_FILE, read_supervisions
@@ -40,6 +40,15 @@ def with_labels(corpus: Corpus, source: AnyPath) -> Corpus:
         example = corpus.utterances[0].id
         raise InputError.at(source, None, f"it labels none of the corpus's utterances, such as {example!r}")
     return corpus
+
+
+def with_missing_texts(corpus: Corpus, source: Path) -> Corpus:
+    """Only the utterances that have no transcript take their words from that file."""
+    if all(utterance.text is not None for utterance in corpus):
+        return corpus
+    label = _from_file(source)
+    utterances = (u if u.text is not None else label(u) or u for u in corpus)
+    return Corpus(utterances, corpus.failures, corpus.transcripts)
 
 
 def read_labels(source: AnyPath) -> Labels:
@@ -81,17 +90,13 @@ def _label_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     tables = [path / name for name in (SUPERVISIONS_FILE, PROSODY_FILE) if (path / name).is_file()]
-    return tables or sorted(file for file in path.iterdir() if _is_mlf(file) and file.name[0] != ".")
-
-
-def _is_mlf(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith(".mlf")
+    return tables or sorted(file for file in path.iterdir() if is_mlf(file) and file.name[0] != ".")
 
 
 def _read_file(path: Path) -> tuple[Labels, dict[str, UtteranceError]]:
     if ".jsonl" in path.name.lower():
         return read_supervisions(path)
-    return read_mlf(path) if _is_mlf(path) else read_label_table(path), {}
+    return read_mlf(path) if is_mlf(path) else read_label_table(path), {}
 
 
 def _from_file(path: Path) -> _Labeller:
@@ -103,7 +108,7 @@ def _from_file(path: Path) -> _Labeller:
         if not (words := labels.get(utterance.id)):
             return None
         return utterance.labelled(
-            [_later(word, utterance.start) for word in words] if _is_mlf(path) else words
+            [_later(word, utterance.start) for word in words] if is_mlf(path) else words
         )
 
     return label

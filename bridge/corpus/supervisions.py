@@ -1,10 +1,9 @@
 """Prosodic labels and word times in the alignments of Lhotse supervisions, without importing Lhotse."""
 
 import gzip
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
@@ -21,6 +20,22 @@ SUPERVISIONS_FILE = "supervisions.jsonl.gz"
 _LEVEL_TIERS = ("break", "prominence")  # in the order of WordProsody
 _ITEMS_AT_ONCE = 1000
 _JSON = msgspec.json.Encoder(enc_hook=lambda number: number.item())  # NumPy's scalars
+
+_Seconds = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]
+
+
+class _Item(NamedTuple):
+    symbol: str | int
+    start: _Seconds
+    duration: _Seconds
+    score: float | None = None
+
+
+class _Supervision(msgspec.Struct):
+    id: str
+    recording_id: str
+    text: str | None = None
+    alignment: dict[str, list[_Item]] | None = None
 
 
 def alignment_tiers(utterance: Utterance) -> dict[str, list[Interval]]:
@@ -58,18 +73,33 @@ def aligned_words(text: str | None, alignment: Mapping[str, Sequence[Any]], plac
 def read_supervisions(path: Path) -> tuple[Labels, dict[str, UtteranceError]]:
     """Each one's labels, or else why they were refused."""
     labels, refusals = {}, {}
+    for number, item in _supervisions(path):
+        try:
+            labels[item.id] = aligned_words(item.text, item.alignment or {}, f"{path}:{number}")
+        except UtteranceError as error:
+            refusals[item.id] = error
+    return labels, refusals
+
+
+def read_alignments(path: Path) -> dict[str, dict[str, list[Interval]]]:
+    """Each one's tiers, timed in the recording."""
+    return {
+        item.id: {
+            name: [Interval(str(symbol), start, start + length) for symbol, start, length, _ in items]
+            for name, items in (item.alignment or {}).items()
+        }
+        for _, item in _supervisions(path)
+    }
+
+
+def _supervisions(path: Path) -> Iterator[tuple[int, _Supervision]]:
     for number, line in numbered_lines(path):
         try:
-            item = json.loads(line)
-            id, alignment = identifier(item["id"]), item.get("alignment") or {}
-            if "recording_id" not in item:
-                raise LookupError("it has no recording_id")
-            labels[id] = aligned_words(item.get("text"), alignment, f"{path}:{number}")
-        except UtteranceError as error:
-            refusals[id] = error
-        except (json.JSONDecodeError, LookupError, TypeError, AttributeError) as error:
+            item = msgspec.json.decode(line, type=_Supervision)
+        except msgspec.DecodeError as error:
             raise InputError.at(path, number, f"this is not a Lhotse supervision ({error})") from None
-    return labels, refusals
+        item.id = identifier(item.id)
+        yield number, item
 
 
 def write_supervisions(

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
-from bridge.corpus.htk import MLF_HEADING, mlf_entry
+from bridge.corpus.htk import MLF_FILE, MLF_HEADING, mlf_entry
 from bridge.corpus.prosody_tables import PROSODY_FILE, write_prosody_table
 from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.corpus.supervisions import alignment_tiers, write_supervisions
@@ -24,7 +24,6 @@ T = TypeVar("T")
 
 Format = Literal["table", "textgrid", "tobi", "mlf", "lhotse"]
 Transcription = Literal["plain", "pre-boundary", "post-boundary"]
-MLF_FILE = "words.mlf"
 
 _EDGES: dict[Transcription, Edge | None] = {
     "plain": None,

@@ -1,5 +1,7 @@
 """The MFCC and PLP front ends: 13 liftered cepstra, the first of which follows loudness."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bridge.features.filterbank import BANDS, Warp, band_edges, hertz, mel_energies
@@ -21,17 +23,25 @@ def mfcc(samples: Floats, sampling_rate: int, warp: Warp = 1.0) -> Floats:
 
 def plp(samples: Floats, sampling_rate: int, warp: Warp = 1.0) -> Floats:
     """Perceptual linear prediction: the cepstrum of an all-pole fit to the loudness spectrum."""
-    square = hertz(band_edges(sampling_rate)[1:-1]) ** 2
-    equal_loudness = (square / (square + 1.6e5)) ** 2 * (square + 1.44e6) / (square + 9.61e6)
     energies = mel_energies(samples, sampling_rate, warp=warp)
-    loudness = np.cbrt(energies.reshape(-1, BANDS) * equal_loudness)
-    spectrum = np.pad(loudness, ((0, 0), (1, 1)), mode="edge")
-    predictor, error = levinson(np.fft.irfft(spectrum).T[:CEPSTRA])
+    centres = hertz(band_edges(sampling_rate)[1:-1])
+    cepstra = perceptual_cepstra(energies.reshape(-1, BANDS), centres, CEPSTRA - 1, np.cbrt)
+    return (cepstra * _LIFTER).astype(np.float32).reshape(*energies.shape[:-1], CEPSTRA)
+
+
+def perceptual_cepstra(
+    energies: Floats, centres: Floats, order: int, compress: Callable[[Floats], Floats]
+) -> Floats:
+    """From [frames, bands] with those centres in hertz: the log gain, then `order` cepstra."""
+    square, orders = centres**2, np.arange(order + 1)
+    equal_loudness = (square / (square + 1.6e5)) ** 2 * (square + 1.44e6) / (square + 9.61e6)
+    spectrum = np.pad(compress(energies * equal_loudness), ((0, 0), (1, 1)), mode="edge")
+    predictor, error = levinson(np.fft.irfft(spectrum).T[: order + 1])
     cepstra = np.empty_like(predictor)
     cepstra[0] = np.log(error)
-    for n in range(1, CEPSTRA):
-        cepstra[n] = -predictor[n] - _ORDERS[1:n] @ (cepstra[1:n] * predictor[n - 1 : 0 : -1]) / n
-    return (cepstra.T * _LIFTER).astype(np.float32).reshape(*energies.shape[:-1], CEPSTRA)
+    for n in range(1, order + 1):
+        cepstra[n] = -predictor[n] - orders[1:n] @ (cepstra[1:n] * predictor[n - 1 : 0 : -1]) / n
+    return cepstra.T
 
 
 def levinson(autocorrelation: Floats) -> tuple[Floats, Floats]:

@@ -25,7 +25,7 @@ Warp = float | tuple[float, ...]
 
 def band_edges(sampling_rate: int, bands: int = BANDS) -> Floats:
     """In mels: band b rises from edge b, peaks at edge b + 1 and ends at edge b + 2."""
-    low, high = _mel(np.array([LOWEST_HZ, sampling_rate / 2]))
+    low, high = mel(np.array([LOWEST_HZ, sampling_rate / 2]))
     return np.linspace(low, high, bands + 2)
 
 
@@ -33,7 +33,7 @@ def hertz(mels: Floats) -> Floats:
     return 700 * np.expm1(mels / 1127)
 
 
-def _mel(hz: Floats) -> Floats:
+def mel(hz: Floats) -> Floats:
     return 1127 * np.log1p(hz / 700)
 
 
@@ -89,9 +89,13 @@ def mel_filters(
 ) -> Floats:
     """Those of several warps lie side by side."""
     hz = np.stack([_warped(np.linspace(0, sampling_rate / 2, bins), own) for own in np.atleast_1d(warp)], 1)
-    edges = band_edges(sampling_rate, bands)
-    filters = np.maximum(0, 1 - abs(_mel(hz)[..., None] - edges[1:-1]) / (edges[1] - edges[0]))
+    filters = triangles(hz, band_edges(sampling_rate, bands))
     return filters.reshape(bins, -1).repeat(rows_per_bin, axis=0).astype(np.float32)
+
+
+def triangles(hz: Floats, edges: Floats) -> Floats:
+    """The weight of each frequency in each band, whose edges are evenly spaced in mels."""
+    return np.maximum(0, 1 - abs(mel(hz)[..., None] - edges[1:-1]) / (edges[1] - edges[0]))
 
 
 def _warped(hz: Floats, warp: float) -> Floats:

@@ -1,5 +1,6 @@
 """Deltas, splicing, LDA and MLLT are all one thing: a matrix applied to a window of frames."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,13 +25,14 @@ class Projection:
     matrix: Floats  # [outputs, spliced inputs]
 
     @classmethod
-    def deltas(cls, dimension: int, order: int = 2) -> "Projection":
-        """The features and their first `order` regression slopes, each over five frames."""
+    def deltas(cls, dimension: int, windows: Sequence[int] = (2, 2)) -> "Projection":
+        """The features, their regression slopes over a window's frames either side, and so on."""
         filters = [np.ones(1)]
-        for _ in range(order):
-            filters.append(np.convolve(filters[-1], np.arange(-2, 3) / 10))
-        taps = np.array([np.pad(taps, 2 * (order - n)) for n, taps in enumerate(filters)])
-        return cls(2 * order, np.kron(taps, np.eye(dimension)).astype(np.float32))
+        for window in windows:
+            steps = np.arange(-window, window + 1)
+            filters.append(np.convolve(filters[-1], steps / (steps @ steps)))
+        taps = np.array([np.pad(taps, sum(windows[n:])) for n, taps in enumerate(filters)])
+        return cls(sum(windows), np.kron(taps, np.eye(dimension)).astype(np.float32))
 
     def __call__(self, features: Floats, bounds: Ints) -> Floats:
         projected = np.empty((len(features), len(self.matrix)), np.float32)

@@ -1,0 +1,1 @@
+"""GMM-HMMs that Kaldi or HTK trained, as models of our own."""

@@ -30,10 +30,12 @@ class Cost(NamedTuple):
         return {"cpu": self.cpu, "wall": self.wall, "megabytes": self.megabytes}
 
 
-def measure(*command: object, cores: int = 1, env: dict[str, str] | None = None) -> Cost:
+def measure(
+    *command: object, cores: int = 1, env: dict[str, str] | None = None, statuses: tuple[int, ...] = (0,)
+) -> Cost:
     metered = [sys.executable, "-c", _METER, str(cores), *map(str, command)]
     done = subprocess.run(metered, stdout=subprocess.PIPE, text=True, env=os.environ | (env or {}))
-    if done.returncode:
+    if done.returncode not in statuses:
         raise SystemExit(f"failed: {' '.join(map(str, command))}\n{done.stdout}")
     output, _, figures = done.stdout.rstrip().rpartition("\n")
     cpu, wall, megabytes = figures.split()

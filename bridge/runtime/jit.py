@@ -1,8 +1,4 @@
-"""How kernels are compiled, and the small pieces that many of them share.
-
-Numba's cache watches only the file that a kernel is in. After editing a kernel that others call,
-delete the `__pycache__` folders.
-"""
+"""The small pieces that many kernels share, and the decorators that make one."""
 
 import math
 from collections.abc import Callable
@@ -11,6 +7,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
+from bridge.runtime.compiling import compiled
 from lexicons.arrays import Floats, Ints, Records
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -18,18 +15,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 _SLOT = np.dtype([("key", "i8"), ("number", "i4")])  # one more than the number, so that zero is empty
 
 
-def _compiled(function: F, **options: Any) -> F:
-    compiled = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
-        function
-    )
-    # Left alone, Numba compiles a kernel afresh for every literal value that another kernel passes it.
-    if template := getattr(compiled, "get_call_template", None):  # absent under NUMBA_DISABLE_JIT
-        compiled.get_call_template = lambda args, kws: template([numba.types.unliteral(a) for a in args], kws)
-    return cast(F, compiled)
-
-
 def kernel(function: F) -> F:
-    return _compiled(function)
+    return cast(F, compiled(function))
 
 
 def hot_kernel(function: F) -> F:
@@ -37,7 +24,7 @@ def hot_kernel(function: F) -> F:
 
     It may reorder sums, which lets loops vectorise; infinities keep their meaning.
     """
-    return _compiled(function, _nrt=False, fastmath={"contract", "reassoc", "nsz"})
+    return cast(F, compiled(function, _nrt=False, fastmath={"contract", "reassoc", "nsz"}))
 
 
 # Numba tests a signed index for wrap-around on every use.

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from lexicons.arrays import Floats, Ints, offsets_of
 from lexicons.graphones.model import STEP, GraphoneModel, Inventory, Tree, unstressed
 from lexicons.graphones.pairing import Spelled, paired
-from lexicons.lm.kneser_ney import START_ID, divergence, kneser_ney
-from lexicons.lm.ngram import NgramModel
+from lexicons.lm.kneser_ney import START_ID, kneser_ney
+from lexicons.lm.ngram import NgramModel, divergence
 
 
 def train_graphones(

@@ -6,6 +6,7 @@ import re
 from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from lexicons.text import AnyPath
 _DATA = re.compile(r"^[ \t]*\\data\\[ \t]*$", re.MULTILINE | re.IGNORECASE)
 _COUNT = re.compile(r"ngram\s+(\d+)\s*=\s*(\d+)", re.IGNORECASE)
 _LOG10_ZERO = -99
-_BLOCK = 1 << 16  # lines
+_BLOCK = 1 << 16  # lines written at once, or characters read
 
 
 class Ngrams(NamedTuple):
@@ -59,7 +60,7 @@ def parse_arpa(path: AnyPath, text: str) -> tuple[list[str], list[Ngrams]]:
     if data is None:
         raise InputError.at(path, None, "no \\data\\ line: this is not an ARPA language model")
     first = text.count("\n", 0, data.end()) + 1
-    lines = enumerate(text[data.end() :].split("\n"), first)
+    lines = enumerate(chain.from_iterable(_blocks(text, data.end())), first)
     counts: list[int] = []
     number, heading = first, ""
     for number, line in lines:  # noqa: B007 (the number is for the message below)
@@ -82,6 +83,14 @@ def parse_arpa(path: AnyPath, text: str) -> tuple[list[str], list[Ngrams]]:
     if heading.lower() != "\\end\\":
         raise InputError.at(path, number, "expected \\end\\")
     return list(vocabulary), orders
+
+
+def _blocks(text: str, start: int) -> Iterator[list[str]]:
+    """Its lines from there on, some at a time, since all of them would take thrice the text's memory."""
+    while (stop := text.find("\n", start + _BLOCK)) >= 0:
+        yield text[start:stop].split("\n")
+        start = stop + 1
+    yield text[start:].split("\n")
 
 
 def _read_section(

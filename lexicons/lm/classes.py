@@ -14,10 +14,9 @@ from lexicons.lm.kneser_ney import (
     UNKNOWN_ID,
     Vocabulary,
     choose_vocabulary,
-    divergence,
     interpolated,
 )
-from lexicons.lm.ngram import MOST_BIGRAMS, NgramModel, Perplexity, windows
+from lexicons.lm.ngram import MOST_BIGRAMS, NgramModel, Perplexity, divergence, windows
 from lexicons.lm.texts import JOINER, Sentences, TextLike, merge_composites, read_sentences
 
 MOST_CLASSES = 4000

@@ -87,8 +87,3 @@ def interpolated(counts: Floats, lower: Floats | float) -> Floats:
     """Distributions over the last axis, by absolute discounting into `lower`."""
     kept, totals = np.maximum(counts - DISCOUNT, 0), np.maximum(counts.sum(axis=-1, keepdims=True), 1)
     return kept / totals + (1 - kept.sum(axis=-1, keepdims=True) / totals) * lower
-
-
-def divergence(probability: Floats, fallback: Floats) -> Floats:
-    """What it costs, on average, to use the fallback for an event. Pruning keeps the costliest."""
-    return probability * np.log(probability / fallback) - probability + fallback

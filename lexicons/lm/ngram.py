@@ -16,6 +16,12 @@ from lexicons.lookup import SENTENCE_MARKS, UNKNOWN
 from lexicons.text import AnyPath, read_text
 
 MOST_BIGRAMS = 1_000_000  # when a model of another kind is written as a back-off model
+_TINY = 1e-30
+
+
+def divergence(probability: Floats, fallback: Floats) -> Floats:
+    """What it costs, on average, to use the fallback for an event. Pruning keeps the costliest."""
+    return probability * np.log(probability / fallback) - probability + fallback
 
 
 class Perplexity(NamedTuple):
@@ -88,14 +94,10 @@ class NgramModel:
         cls, vocabulary: Sequence[str], unigram: Floats, pairs: Ints, bigram: Floats
     ) -> "NgramModel":
         """These bigram probabilities, with each history's remainder shared out as `unigram` is."""
-        left = [1 - np.bincount(pairs[:, 0], p, len(vocabulary)) for p in (bigram, unigram[pairs[:, 1]])]
-        backoff = np.log(np.maximum(left[1], 1e-12) / np.maximum(left[0], 1e-12))
         ids = np.arange(len(vocabulary), dtype=np.int32)[:, None]
         with np.errstate(divide="ignore"):
-            orders = [Ngrams(ids, -np.log(unigram), backoff)]
-        return cls(
-            vocabulary, [*orders, Ngrams(pairs.astype(np.int32), -np.log(bigram), np.zeros(len(pairs)))]
-        )
+            words = cls(vocabulary, [Ngrams(ids, -np.log(unigram), np.zeros(len(ids)))])
+        return words._extended(pairs.astype(np.int32), -np.log(bigram))
 
     def write(self, path: AnyPath) -> None:
         write_arpa(Path(path), self.vocabulary, self.orders)
@@ -122,6 +124,37 @@ class NgramModel:
         unknown = ids.get(cased.get(UNKNOWN, ""), -1)
         rows = windows(merge_composites(sentences, ids), ids, len(self.orders), unknown)
         return Perplexity.of(np.where(rows[:, -1] == unknown, np.nan, self.costs(rows)), sentences)
+
+    def pruned(self, most: int) -> "NgramModel":
+        """With every word, and at most that many longer n-grams: those that backing off would miss most."""
+        size, chance, gains = len(self.vocabulary), np.ones(1), []
+        for order, ((words, cost, _), keys) in enumerate(zip(self.orders, self._keys, strict=True)):
+            own, history = np.exp(-cost), keys // size
+            if order:
+                lower = np.exp(-self.orders[order - 1].backoff[history] - self.costs(words[:, 1:]))
+                gains.append(chance[history] * divergence(own + _TINY, lower + _TINY))
+            elif "<s>" in self.vocabulary:  # sentences begin as often as they end
+                own[self.vocabulary.index("<s>")] = own[self.vocabulary.index("</s>")]
+            chance = chance[history] * own
+        if sum(map(len, gains)) <= most:
+            return self
+        for order in range(len(gains) - 1, 0, -1):  # an n-gram needs its history
+            np.maximum.at(gains[order - 1], self._keys[order + 1] // size, gains[order])
+        least = np.partition(np.concatenate(gains), -most - 1)[-most - 1]
+        small = NgramModel(self.vocabulary, self.orders[:1])
+        for ngrams, gain in zip(self.orders[1:], gains, strict=True):
+            if not (kept := gain > least).any():
+                break
+            small = small._extended(ngrams.words[kept], ngrams.cost[kept])
+        return small
+
+    def _extended(self, words: NDArray[np.int32], cost: NDArray[np.float64]) -> "NgramModel":
+        """With one order more, and the back-off weights under which each history's words still sum to one."""
+        *lower, top = self.orders
+        history, costs = self._find(words[:, :-1]), (cost, self.costs(words[:, 1:]))
+        left = [np.maximum(1 - np.bincount(history, np.exp(-own), len(top.cost)), 1e-12) for own in costs]
+        top = top._replace(backoff=np.log(left[1] / left[0]))
+        return NgramModel(self.vocabulary, [*lower, top, Ngrams(words, cost, np.zeros(len(cost)))])
 
     def to_fst(self, most_cost: float = np.inf) -> Fst:
         """An acceptor of its own words, whose back-off arcs are epsilons. No arc exceeds `most_cost`."""

@@ -15,8 +15,8 @@ from lexicons.entries import Word
 from lexicons.errors import InputError
 from lexicons.fst import Fst
 from lexicons.lm.arpa import Ngrams
-from lexicons.lm.kneser_ney import SPECIAL, Vocabulary, divergence, kneser_ney
-from lexicons.lm.ngram import MOST_BIGRAMS, NgramModel, Perplexity, windows
+from lexicons.lm.kneser_ney import SPECIAL, Vocabulary, kneser_ney
+from lexicons.lm.ngram import MOST_BIGRAMS, NgramModel, Perplexity, divergence, windows
 from lexicons.lm.prosodic import TAGS, without_tags
 from lexicons.lm.texts import Sentences, TextLike, read_labelled
 from lexicons.lookup import UNKNOWN

@@ -3,9 +3,10 @@ import itertools
 import math
 import random
 
+import numpy as np
 import pytest
 
-from lexicons import InputError, NgramModel
+from lexicons import InputError, NgramModel, kneser_ney
 from tests.oracles import arpa_text, fst_paths, random_ngrams
 
 
@@ -71,3 +72,19 @@ def test_minus_99_is_impossible_and_gzip_and_a_preamble_change_nothing(tmp_path)
 def test_bad_language_models_are_refused_with_the_cause(tmp_path, old, new, message):
     with pytest.raises(InputError, match=message):
         read_lm(tmp_path, ARPA.replace(old, new))
+
+
+@pytest.mark.parametrize("order", [2, 3, 4])
+def test_pruning_keeps_a_distribution_and_drops_what_matters_least(order):
+    chance = random.Random(order)
+    text = [[*chance.choices("abcd", k=chance.randrange(5)), "x", "y"] for _ in range(200)]
+    whole, perplexities = kneser_ney(text, order), []
+    size = len(whole.vocabulary)
+    rows = np.array(list(itertools.product(range(size), repeat=order)))
+    for most in (0, 3, 20, 1000):
+        lm = whole.pruned(most)
+        assert sum(len(ngrams.cost) for ngrams in lm.orders[1:]) <= most
+        assert np.exp(-lm.costs(rows)).reshape(-1, size).sum(axis=1) == pytest.approx(1)
+        perplexities.append(lm.perplexity(text).perplexity)
+    assert lm is whole and perplexities == sorted(perplexities, reverse=True)
+    assert ["x", "y"] in [[lm.vocabulary[n] for n in row] for row in whole.pruned(3).orders[1].words]

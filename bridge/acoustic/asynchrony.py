@@ -21,10 +21,15 @@ class Product(NamedTuple):
         return np.ptp(self.places, axis=1)
 
 
+def spreads(chains: int, slack: int) -> list[tuple[int, ...]]:
+    """Each way for the chains to be ahead of the hindmost, beginning with none."""
+    return [offsets for offsets in product(range(slack + 1), repeat=chains) if not min(offsets)]
+
+
 @cache
 def asynchronous(length: int, chains: int, slack: int, stay: float = 0.5) -> Product:
     """Each chain stays or moves on by one, on its own, but none gets more than `slack` ahead of another."""
-    shapes = [offsets for offsets in product(range(slack + 1), repeat=chains) if not min(offsets)]
+    shapes = spreads(chains, slack)
     every = (tuple(first + offset for offset in shape) for first in range(length) for shape in shapes)
     places = sorted((place for place in every if max(place) < length), key=lambda place: (sum(place), place))
     numbers = {place: number for number, place in enumerate(places)} | {(length,) * chains: EXIT}

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bridge.acoustic.coupling import Coupling
 from bridge.acoustic.topology import Topology
 from bridge.acoustic.tree import Tree, answers
 from lexicons import SILENCE, Phone
@@ -20,6 +21,7 @@ class Tying:
     right: int
     streams: tuple[Tree, ...]
     durations: Tree  # ties the transition probabilities, and any explicit durations
+    coupling: Coupling | None = None  # without one, the streams move in step
 
     @classmethod
     def monophone(cls, topologies: dict[str, Topology], streams: int) -> "Tying":

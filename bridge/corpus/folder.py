@@ -26,7 +26,8 @@ def read_folder(root: Path) -> Corpus:
     """`root` may also be one audio file."""
     if root.is_file():
         namesakes = (path for path in root.parent.iterdir() if path.stem == root.stem)
-        folder, files = root.parent, [root, *(p for p in namesakes if p.suffix.lower() not in AUDIO_SUFFIXES)]
+        rivals = AUDIO_SUFFIXES if root.suffix.lower() in VIDEO_SUFFIXES else SOUND_SUFFIXES | MEDIA_SUFFIXES
+        folder, files = root.parent, [root, *(p for p in namesakes if p.suffix.lower() not in rivals)]
     else:
         folder, files = root, visible_files(root)
     corpus, table = read_files(folder, files), folder / UTTERANCES_FILE
@@ -62,7 +63,7 @@ def read_files(root: Path, files: Sequence[Path]) -> Corpus:
             continue
         ids = [name] if len(passages) == 1 else [f"{name}-{n:04d}" for n in range(len(passages))]
         try:
-            recording = Recording(name, open_audio(sound), path)
+            recording = Recording(name, open_audio(sound), path, _video(beside, sound))
         except UtteranceError as error:
             for id, passage in zip(ids, passages, strict=True):
                 corpus.fail(id, error, passage.text)
@@ -84,6 +85,10 @@ def _sounds(files: Sidecars) -> list[Path]:
         if found := [path for suffix, path in files.items() if suffix in suffixes]:
             return found
     return []
+
+
+def _video(files: Sidecars, sound: Path) -> Path | None:
+    return next((path for path in (sound, *files.values()) if path.suffix.lower() in VIDEO_SUFFIXES), None)
 
 
 def _passages(files: Sidecars, sound: Path) -> tuple[list[Passage], str]:

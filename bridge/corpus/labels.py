@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from bridge.corpus.utterance import Origin, Utterance, identifier
+from bridge.corpus.utterance import MOUTH, Origin, Utterance, identifier
 from bridge.runtime.cache import digest
 
 _LONGEST_NAME = 200  # bytes; file systems allow 255, suffix included
@@ -77,10 +77,12 @@ def label_fields(utterance: Utterance) -> dict[str, Any]:
 
 
 def labels_of(segment: Any) -> dict[str, str]:
-    """Those of a supervision. Custom fields that hold arrays or other structures are not labels."""
+    """Those of a supervision. Custom fields that hold arrays or other structures are not labels,
+    except for the rectangle of a mouth."""
     own = {name: value for name in _LABEL_FIELDS if (value := getattr(segment, name))}
-    fields = ((segment.custom or {}) | own).items()
-    return {name: str(value) for name, value in fields if isinstance(value, str | Real) and value != ""}
+    fields = ((name, value) for name, value in ((segment.custom or {}) | own).items() if value is not None)
+    kept = {name: str(value) for name, value in fields if isinstance(value, str | Real) or name == MOUTH}
+    return {name: value for name, value in kept.items() if value}
 
 
 def alignment_items(intervals: Iterable[Interval]) -> list[tuple[str, float, float, float | None]]:

@@ -3,13 +3,15 @@
 import json
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import lhotse
 import numpy as np
+from lhotse.audio import VideoInfo
 from lhotse.audio.utils import AudioLoadingError, DurationMismatchError
 from lhotse.cut import Cut
 from lhotse.cut.data import DataCut
@@ -19,7 +21,8 @@ from lhotse.supervision import AlignmentItem
 from bridge.corpus.audio import COMMANDS_REFUSED, Audio, AudioFile, Samples
 from bridge.corpus.labels import alignment_items, label_fields, labels_of
 from bridge.corpus.supervisions import aligned_words, alignment_tiers
-from bridge.corpus.utterance import Corpus, CorpusBuilder, Recording, Utterance, identifier
+from bridge.corpus.utterance import VIDEO, Corpus, CorpusBuilder, Recording, Utterance, identifier
+from bridge.corpus.video import ARRAY_SUFFIX, pictures
 from bridge.runtime.failures import UtteranceError
 from lexicons import InputError
 from lexicons.arrays import Floats
@@ -87,7 +90,9 @@ def from_manifests(items: Iterable[Any], refused: Iterable[Any] = ()) -> Corpus:
         elif (name, manifest.id, start) not in seen:  # overlapping cuts repeat a supervision
             seen.add((name, manifest.id, start))
             channels = np.atleast_1d(segment.channel).tolist()
-            recording = Recording(identifier(manifest.id), LhotseAudio(manifest, channels))
+            recording = Recording(
+                identifier(manifest.id), LhotseAudio(manifest, channels), video=_video(manifest)
+            )
             speaker = identifier(str(segment.speaker or manifest.id))
             utterance = Utterance(
                 name,
@@ -106,6 +111,23 @@ def from_manifests(items: Iterable[Any], refused: Iterable[Any] = ()) -> Corpus:
     return corpus.build()
 
 
+def _video(manifest: Any) -> Path | None:
+    sources = (own for own in getattr(manifest, "sources", ()) if own.has_video and own.type == "file")
+    return next((Path(own.source) for own in sources), None)
+
+
+def _with_video(manifest: Any, utterance: Utterance) -> tuple[Any, Utterance]:
+    """Lhotse describes a video as one more source. What it cannot describe is named by a label."""
+    if (path := utterance.recording.video) is None or _video(manifest) == path:
+        return manifest, utterance
+    if not manifest.has_video and path.suffix.lower() != ARRAY_SUFFIX:
+        with suppress(InputError):
+            info = VideoInfo(*pictures().describe(path))
+            source = lhotse.AudioSource("file", [], str(path.absolute()), video=info)
+            return replace(manifest, sources=[*manifest.sources, source]), utterance
+    return manifest, replace(utterance, labels={**utterance.labels, VIDEO: str(path.absolute())})
+
+
 def _labelled(utterance: Utterance, alignment: Any, is_mixed: bool) -> Utterance:
     if not alignment or not (words := aligned_words(utterance.text, alignment, "its alignment")):
         return utterance
@@ -117,6 +139,7 @@ def to_cuts(corpus: Corpus) -> Any:
     cuts = []
     for utterance in corpus:
         recording, channels = _lhotse_recording(utterance.recording.id, utterance.recording.audio)
+        recording, utterance = _with_video(recording, utterance)
         channel = channels[0] if len(channels) == 1 else channels
         tiers = alignment_tiers(utterance).items()
         alignment = {name: [AlignmentItem(*item) for item in alignment_items(own)] for name, own in tiers}

@@ -81,7 +81,7 @@ class MediaFile(IndexedFile):
 
     @classmethod
     def open(cls, path: Path) -> "MediaFile":
-        with _reported(path), _opened(path) as container:
+        with reported(path), open_container(path) as container:
             stream, marks = _sound(container, path), _Marks()
             context, size = stream.codec_context, 0
             previous: list[Packet] = []
@@ -105,12 +105,12 @@ class MediaFile(IndexedFile):
     def _read(self, first: int, count: int) -> Floats:
         places = self.marks.samples
         start, stop = max(bisect_right(places, first) - 2, 0), bisect_left(places, first + count)
-        with _reported(self.source):
+        with reported(self.source):
             packets = _demuxer(self.source, self.marks).packets(start, stop)
             if self.codec.name in _COUNTABLE:
                 frames = self.codec.decode(packets)
             else:  # its decoder needs settings that only a container can give it
-                with _opened(self.source) as container:
+                with open_container(self.source) as container:
                     decoder = _sound(container, self.source).codec_context
                     frames = _decoded(decoder, packets, stop == len(places) - 1)
         if {frame.sample_rate for frame in frames} != {self.sampling_rate}:
@@ -164,7 +164,7 @@ class _Demuxer:
 
     def _rewind(self) -> None:
         # No seek brings back the first packet's note of the encoder's delay.
-        self._container = _opened(self._path)
+        self._container = open_container(self._path)
         self._stream = _sound(self._container, self._path)
 
 
@@ -177,14 +177,14 @@ def _demuxer(path: Path, marks: _Marks) -> _Demuxer:
 
 
 @contextmanager
-def _reported(path: Path) -> Iterator[None]:
+def reported(path: Path, kind: str = "audio") -> Iterator[None]:
     try:
         yield
     except av.FFmpegError as error:
-        raise UtteranceError(f"cannot read {path} as audio: {error.strerror}") from None
+        raise UtteranceError(f"cannot read {path} as {kind}: {error.strerror}") from None
 
 
-def _opened(path: Path) -> InputContainer:
+def open_container(path: Path) -> InputContainer:
     return av.open(f"file:{path}", "r", container_options=_LOCAL)
 
 

@@ -13,6 +13,7 @@ from bridge.corpus.labelling import with_labels
 from bridge.corpus.prosody_tables import PROSODY_FILE
 from bridge.corpus.sidecars import visible_files
 from bridge.corpus.utterance import Corpus, Utterance
+from bridge.corpus.video import with_named_videos
 from lexicons import InputError
 from lexicons.text import AnyPath
 
@@ -41,7 +42,7 @@ def _opened(source: CorpusLike, allow_commands: bool) -> Corpus:
         corpus = _read_path(Path(source), allow_commands)
         if not corpus.utterances and not corpus.failures:
             raise InputError.at(source, None, "found no audio, no wav.scp and no Lhotse manifests")
-        return corpus
+        return with_named_videos(corpus, Path(source) if Path(source).is_dir() else Path(source).parent)
     items = list(source) if isinstance(source, Iterable) else [source]
     if all(isinstance(item, Utterance) for item in items):
         return Corpus(items)
@@ -49,7 +50,7 @@ def _opened(source: CorpusLike, allow_commands: bool) -> Corpus:
         raise InputError("a corpus is one path, Lhotse manifests, or Utterances (see Utterance.from_file)")
     from bridge.corpus.manifests import from_manifests
 
-    return from_manifests(items)
+    return with_named_videos(from_manifests(items), Path())
 
 
 def is_corpus(path: Path) -> bool:

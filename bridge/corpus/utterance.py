@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from bridge.corpus.audio import Audio, Samples
+from bridge.corpus.audio import VIDEO_SUFFIXES, Audio, Samples
 from bridge.corpus.files import open_audio
 from bridge.corpus.mixing import mono, resampled
 from bridge.runtime.failures import Failure, UtteranceError
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 SPEAKER_GROUP_SECONDS = 900.0
 MOST_OVERSHOOT_SECONDS = 0.5  # as Kaldi allows a segment
+VIDEO, MOUTH, VIDEO_RATE = "video", "mouth", "video_rate"  # the labels that describe pictures
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Recording:
     id: str
     audio: Audio
     path: tuple[str, ...] = ()  # its folders and name within a corpus folder, which outputs mirror
+    video: Path | None = None  # begins with the audio, and may be the same file
 
 
 class Origin(NamedTuple):
@@ -57,8 +59,20 @@ class Utterance:
 
     @classmethod
     def from_file(cls, path: AnyPath, text: str | None = None, speaker: str | None = None) -> "Utterance":
-        name = identifier(Path(path).stem)
-        return cls.whole(Recording(name, open_audio(Path(path))), text, speaker)
+        file = Path(path)
+        video = file if file.suffix.lower() in VIDEO_SUFFIXES else None
+        return cls.whole(Recording(identifier(file.stem), open_audio(file), video=video), text, speaker)
+
+    def with_video(
+        self, path: AnyPath, *, mouth: Sequence[int] | None = None, rate: float | None = None
+    ) -> "Utterance":
+        """A video and its mouth's left, top, width and height; or an `.npy` file and its rows a second."""
+        labels = {MOUTH: None if mouth is None else " ".join(map(str, mouth)), VIDEO_RATE: rate}
+        return replace(
+            self,
+            recording=replace(self.recording, video=Path(path)),
+            labels={**self.labels, **{name: str(x) for name, x in labels.items() if x is not None}},
+        )
 
     @classmethod
     def from_samples(

@@ -13,6 +13,7 @@ from bridge.corpus.utterance import Utterance
 from bridge.features.encoder import Encoder
 from bridge.features.filterbank import Warp
 from bridge.features.frames import FrontEnd, frame_count
+from bridge.features.lips import Lips
 from bridge.features.projection import Projection
 from bridge.runtime.executors import Workers
 from bridge.runtime.failures import Failure, UtteranceError
@@ -33,9 +34,23 @@ class FeatureSource(NamedTuple):
     warp: float = 1.0  # of frequencies, for VTLN
 
 
+BLANK = FeatureSource("", "none")  # stands in for a stream that an utterance lacks
+
+
+def _blank(samples: Floats, sampling_rate: int) -> Floats:
+    return np.zeros((frame_count(len(samples), sampling_rate), 1), np.float32)
+
+
+def is_video(spec: str) -> bool:
+    plugin = spec and load_plugin("front_ends", spec.partition(":")[0])
+    return isinstance(plugin, type) and issubclass(plugin, Lips)
+
+
 @cache
-def open_front_end(spec: str) -> FrontEnd:
+def open_front_end(spec: str) -> FrontEnd | Lips:
     """A plug-in is a front end, or a class of them that takes `NAME:ARGUMENT[,KEY=VALUE]...`."""
+    if spec == BLANK.front_end:
+        return _blank
     name, _, argument = spec.partition(":")
     plugin = load_plugin("front_ends", name)
     if argument and not isinstance(plugin, type):
@@ -50,7 +65,7 @@ def can_warp(spec: str) -> bool:
 
 
 @cache
-def _checked_front_end(spec: str, fingerprint: str | None) -> FrontEnd:
+def _checked_front_end(spec: str, fingerprint: str | None) -> FrontEnd | Lips:
     front_end = open_front_end(spec)
     if fingerprint and isinstance(front_end, Encoder) and front_end.fingerprint != fingerprint:
         logger.warning("The files of %s have changed since training, so results may be nonsense", spec)
@@ -88,11 +103,13 @@ def extract(
     def compute(utterance: Utterance) -> tuple[Utterance, list[Floats]] | Failure:
         try:
             samples = utterance.load(round(sampling_rate / speed))
-            if not frame_count(len(samples), sampling_rate):
+            if not (frames := frame_count(len(samples), sampling_rate)):
                 raise UtteranceError("its audio is shorter than one frame")
             with np.errstate(all="ignore"):
                 streams = [
-                    _computed(front_end, samples, sampling_rate, source, source.warp)
+                    _reduced(front_end(utterance, frames, speed), source)
+                    if isinstance(front_end, Lips)
+                    else _computed(front_end, samples, sampling_rate, source, source.warp)
                     for front_end, source in zip(front_ends, sources, strict=True)
                 ]
             if not all(np.isfinite(features).all() for features in streams):
@@ -126,7 +143,11 @@ def features_under(
 
 
 def _computed(front_end: Any, samples: Floats, rate: int, source: FeatureSource, warp: Warp) -> Floats:
-    frames = np.asarray(front_end(samples, rate, **({} if warp == 1 else {"warp": warp})), np.float32)
+    frames = front_end(samples, rate, **({} if warp == 1 else {"warp": warp}))
+    return _reduced(np.asarray(frames, np.float32), source)
+
+
+def _reduced(frames: Floats, source: FeatureSource) -> Floats:
     if source.basis is None:
         return frames
     if (found := frames.shape[-1]) != (wanted := source.basis.shape[1]):

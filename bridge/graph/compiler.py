@@ -15,6 +15,7 @@ from bridge.graph.branches import Branches
 from bridge.graph.context import Contexts, add_context
 from bridge.graph.lexical import Pronunciations, spell_out
 from bridge.graph.network import Graph
+from bridge.graph.product import out_of_step
 from bridge.graph.states import Shapes, expand_states
 from bridge.runtime.cache import cached, digest, sources
 from lexicons import InputError, Lexicon
@@ -75,7 +76,10 @@ class GraphCompiler:
             expansion = expand_states(units, windows, tied, shapes, file, marks)
             del units
             release_freed_memory()
-            return expansion.graph(file)
+            graph = expansion.graph(file)
+        bounds, spelled = self.lexicon.spellings
+        last = spelled[bounds[1:] - 1] if entries is None else spelled[bounds[entries + 1] - 1]
+        return out_of_step(graph, tied.tying, np.append(False, self.phones.ends_scope[last]))
 
     @cached_property
     def _contexts(self) -> Contexts:
@@ -87,6 +91,11 @@ class GraphCompiler:
         yield repr(self._branching and self._branching.paths).encode()
         symbols = [entry.word for entry in self.lexicon], self.lexicon.phones
         yield msgspec.json.encode([symbols, tying.topologies, tying.left, tying.right])
+        if own := tying.coupling:
+            yield from (
+                repr((own.slack, own.across, own.chains, own.weight, own.gestures)).encode(),
+                own.table.tobytes(),
+            )
         for tree in tying.trees:
             yield from (msgspec.json.encode(tree.questions), tree.roots.tobytes(), tree.splits.tobytes())
         yield from (np.ascontiguousarray(array).tobytes() for array in self._words)

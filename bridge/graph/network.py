@@ -1,6 +1,6 @@
 """The arcs that every level of graph compilation shares, and the finished graph."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -59,6 +59,8 @@ class Graph:
     columns: Ints  # [columns, streams]: each distinct tuple of leaves
     starts: Ints
     end: int
+    # Where chains are out of step, each arc's place in the table of their coupling, or NONE.
+    events: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
 
     def __len__(self) -> int:
         return len(self.node_columns)

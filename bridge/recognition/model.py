@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -11,7 +11,7 @@ from bridge.acoustic.model import AcousticModel
 from bridge.acoustic.tying import Tying
 from bridge.graph.network import Graph
 from bridge.recognition.model_lexicon import MODEL_FILE
-from bridge.recognition.passes import Passes, Runner
+from bridge.recognition.passes import Passes, Runner, VideoOrAudio
 from bridge.runtime.builtin import model_file
 from bridge.search.engine import open_engine
 from bridge.search.space import Beams, SearchSpace
@@ -35,6 +35,11 @@ class SpeechModel(ABC):
     def reads_audio(self) -> bool:
         """Whether it can score any part of a recording, and not only the utterances that it has stored."""
         return True
+
+    @property
+    def is_audiovisual(self) -> bool:
+        """Whether it watches as well as listens, and so can do without the video."""
+        return False
 
     @property
     @abstractmethod
@@ -91,6 +96,18 @@ class Model(SpeechModel):
     def tying(self) -> Tying:
         return self.acoustic.tying
 
+    @property
+    def is_audiovisual(self) -> bool:
+        return self.acoustic.is_audiovisual
+
+    @property
+    def stream_weights(self) -> tuple[float, ...]:
+        return tuple(stream.weight for stream in self.acoustic.streams)
+
+    def weighted(self, weights: Sequence[float]) -> "Model":
+        """With these factors on its streams' log likelihoods."""
+        return replace(self, acoustic=self.acoustic.weighted(weights))
+
     def space(
         self, graph: Graph, lm_weight: float | None = None, word_penalty: float | None = None
     ) -> SearchSpace:
@@ -100,8 +117,9 @@ class Model(SpeechModel):
     def passes(
         self, engine: str, device: str, adaptation: Sequence[Beams], final: Beams, partial: bool
     ) -> Runner:
-        modes = Modes.of(self.lexicon)
-        return Passes(self.acoustic, open_engine(engine, device), adaptation, final, partial, modes)
+        options = open_engine(engine, device), adaptation, final, partial, Modes.of(self.lexicon)
+        passes = Passes(self.acoustic, *options)
+        return VideoOrAudio(passes, Passes(self.acoustic.by_ear, *options)) if self.is_audiovisual else passes
 
     def save(self, folder: AnyPath, *, compact: bool = False) -> None:
         """A `compact` file has its Gaussians in half precision, and is compressed."""

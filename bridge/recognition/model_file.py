@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
 
+from bridge.acoustic.coupling import ARTICULATORS, MOST_SLACK, Across, Coupling
 from bridge.acoustic.durations import Durations, Unit
 from bridge.acoustic.gmm import Gmm
 from bridge.acoustic.model import AcousticModel, Stream
@@ -34,6 +36,14 @@ class _StreamHeader(msgspec.Struct):
     warp: float = 1.0
 
 
+class _CouplingHeader(msgspec.Struct):
+    slack: Annotated[int, msgspec.Meta(ge=0, le=MOST_SLACK)]
+    across: Across
+    chains: tuple[Literal[0, 1], ...]
+    weight: float
+    gestures: dict[str, tuple[str, ...]]
+
+
 class _Header(msgspec.Struct):
     sampling_rate: int
     topologies: dict[str, Topology]
@@ -46,6 +56,7 @@ class _Header(msgspec.Struct):
     spelled: bool
     durations: tuple[Unit, float] | None = None  # and their weight
     vtln: bool = False
+    coupling: _CouplingHeader | None = None
 
 
 def write_model(model: Model, path: Path, compact: bool) -> None:
@@ -74,6 +85,9 @@ def write_model(model: Model, path: Path, compact: bool) -> None:
         (durations.unit, durations.weight) if durations else None,
         acoustic.vtln,
     )
+    if coupling := tying.coupling:
+        header.coupling = msgspec.convert(coupling, _CouplingHeader, from_attributes=True)
+        arrays["coupling"] = coupling.table
     if durations:
         arrays |= {"durations.table": durations.table, "durations.decay": durations.decay}
     arrays["transitions"] = acoustic.transitions
@@ -114,7 +128,10 @@ def read_model(path: Path) -> Model:
             )
             for n, stream in enumerate(header.streams)
         )
-        tying = Tying(header.topologies, header.left, header.right, tuple(trees), durations)
+        coupling = None
+        if header.coupling:
+            coupling = Coupling(**msgspec.structs.asdict(header.coupling), table=arrays["coupling"])
+        tying = Tying(header.topologies, header.left, header.right, tuple(trees), durations, coupling)
         explicit = None
         if header.durations:
             unit, weight = header.durations
@@ -140,6 +157,11 @@ def _check_sizes(acoustic: AcousticModel) -> None:
     fits = acoustic.transitions.shape == (tying.durations.leaves, tying.moves[0].shape[1])
     if durations := acoustic.durations:
         fits &= durations.table.shape[:-1] == durations.decay.shape == (tying.durations.leaves,)
+    if coupling := tying.coupling:
+        fits &= coupling.table.shape == (len(tying.root_bases), *coupling.possible.shape)
+        fits &= len(coupling.chains) == len(tying.streams)
+        fits &= not coupling.gestures or coupling.gestures.keys() == tying.topologies.keys()
+        fits &= all(len(own) == len(ARTICULATORS) for own in coupling.gestures.values())
     for tree in tying.trees:
         nodes, children = np.append(tree.roots, tree.splits[:, 2:]), tree.splits[:, 2:]
         fits &= np.array_equal(np.sort(nodes), np.arange(-tree.leaves, len(tree.splits)))

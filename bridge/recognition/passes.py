@@ -4,13 +4,14 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from bridge.acoustic.adaptation import SpeakerAdapter
 from bridge.acoustic.densities import Densities
 from bridge.acoustic.model import AcousticModel, side_by_side
 from bridge.acoustic.posteriors import Occupancy
 from bridge.corpus.utterance import Corpus, Utterance
+from bridge.corpus.video import parted_by_video
 from bridge.features.extraction import Speech, extract
 from bridge.recognition.modes import Placer, search_places
 from bridge.recognition.warping import best_warp, warp_scores, warped
@@ -166,6 +167,26 @@ class Passes:
         return SpeakerAdapter(
             self._model, [n for n, stream in enumerate(self._model.streams) if stream.unadapted]
         )
+
+
+class VideoOrAudio(NamedTuple):
+    """An audiovisual model's passes, and those for the utterances that have no video."""
+
+    watching: Runner
+    listening: Runner
+
+    def run(
+        self,
+        corpus: Corpus,
+        space_for: Callable[[list[Utterance]], SearchSpace],
+        finish: Finish[R],
+        label: str,
+        jobs: int | None,
+    ) -> Iterator[R | Failure]:
+        yield from corpus.failures
+        for runner, part in zip(self, parted_by_video(corpus), strict=True):
+            if part:
+                yield from runner.run(part, space_for, finish, label, jobs)
 
 
 def only_result(corpus: Corpus, results: Iterator[R | Failure]) -> R:

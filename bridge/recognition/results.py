@@ -9,6 +9,7 @@ from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.corpus.supervisions import write_supervisions
 from bridge.corpus.textgrids import write_textgrids
 from bridge.corpus.utterance import Utterance
+from bridge.corpus.video import write_without_video
 from bridge.lattice.lattice import Lattice
 from bridge.lattice.outputs import Transcript, write_transcripts
 from bridge.recognition.aligner import Aligner
@@ -45,6 +46,8 @@ def decode(
     with output_folder(out, overwrite) as folder:
         corpus, recognizer = read_corpus(corpus), Recognizer(model, lm, **options)
         (folder / "lattices").mkdir()
+        if recognizer.model.is_audiovisual:
+            write_without_video(folder, corpus)
 
         def keep(_: Utterance, lattice: Lattice) -> Transcript:
             lattice.save(folder / "lattices" / f"{file_name(lattice.id)}.npz")
@@ -58,7 +61,9 @@ def align(
 ) -> Outcome:
     """Write TextGrids, two CTM files, Lhotse supervisions and three tables. The options are `Aligner`'s."""
     with output_folder(out, overwrite) as folder:
-        aligner = Aligner(model, **options)
+        aligner, corpus = Aligner(model, **options), read_corpus(corpus)
+        if aligner.model.is_audiovisual:
+            write_without_video(folder, corpus)
         return write_alignments(folder, aligner.align_all(corpus), aligner.model.lexicon)
 
 

@@ -38,6 +38,7 @@ _CUT_IT = " Training needs utterances of under a minute: mark them as the interv
 class AlignmentCounts:
     transitions: Floats  # flat, like the labels of arcs
     durations: Floats  # [duration leaves, LONGEST], if they are explicit
+    events: Floats  # flat, like the table of any coupling
     junctions: Counter[Junction]
     log_likelihood: float
     frames: int
@@ -119,6 +120,7 @@ def align(
     tying, parts, failures, scores = compiler.phones, {}, [], [0.0] * len(queries)
 
     spans: dict[str, Ints] = {}
+    events = np.zeros((model.tying.coupling.table.size if model.tying.coupling else 0) - NONE)
 
     def finish(utterance: int, trellis: Trellis | None) -> Occupancy | None:
         if trellis is None:
@@ -130,6 +132,8 @@ def align(
         counted = trellis if beams.lattice_beam else path
         posteriors = counted.posteriors(lm_weight=1.0)
         np.add.at(transitions, counted.arcs["label"], posteriors)
+        if len(space.graph.events) and not shard.blank:
+            np.add.at(events, space.graph.events[counted.arc_numbers], posteriors)
         if model.timing and counted.lengths is not None:
             leaves = model.timing.leaves[counted.arcs["label"]]
             add_lengths(durations, leaves, counted.lengths, posteriors)
@@ -146,13 +150,19 @@ def align(
         )
         return counted.occupancy(posteriors)
 
-    found = search_all(engine, space, model.densities, queries, beams, finish, Workers())
+    found = search_all(engine, space, shard.view(model).densities, queries, beams, finish, Workers())
     shard.save("occupancy", Occupancy.joined(found, shard.bounds, len(model.streams))._asdict())
     _save_segmentation(shard, [parts[utterance] for utterance in sorted(parts)])
     frames = sum(len(part.frames) for part in parts.values())
     of_originals = (failures, list(spans.items())) if shard.speed == 1 else ([], [])
     return AlignmentCounts(
-        transitions[:NONE], durations, count_junctions(said), sum(scores), frames, *of_originals
+        transitions[:NONE],
+        durations,
+        events[:NONE],
+        count_junctions(said),
+        sum(scores),
+        frames,
+        *of_originals,
     )
 
 

@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta
 
+from bridge.acoustic.coupling import MOST_SLACK, Across
 from bridge.acoustic.durations import Family, Unit
-from bridge.features.extraction import Normalization
+from bridge.features.extraction import Normalization, is_video
 from lexicons import InputError, Silence
 from lexicons.modes import SCHEME
 from lexicons.pauses import SilenceKind
@@ -21,6 +22,7 @@ from lexicons.text import AnyPath, read_text
 Stage = Literal["mono", "tri", "lda", "sat"]
 STAGES: tuple[Stage, ...] = ("mono", "tri", "lda", "sat")
 PITCH_SIZE = 0.1  # of the spectral stream's splits and Gaussians
+VIDEO_WEIGHT = 0.3
 Count = Annotated[int, Meta(ge=1)]
 Width = Annotated[int, Meta(ge=0, le=8)]
 
@@ -61,10 +63,24 @@ class StreamSettings(TreeSettings, frozen=True, kw_only=True):
     transform: bool = True  # whether it takes part in LDA, MLLT and fMLLR, or keeps its deltas
     strengthening: bool = False  # whether prominence scales a vowel's distance from the neutral one (H20)
 
+    @property
+    def is_video(self) -> bool:
+        return is_video(self.features)
+
+
+class AsynchronySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """A chain for audio and one for video (H9), or one each for tongue, lips and glottis (H8)."""
+
+    kind: Literal["coupled", "articulatory"] = "coupled"
+    slack: Annotated[int, Meta(ge=0, le=MOST_SLACK)] = 2  # states that one chain may be ahead of another
+    across: Across = "none"  # the word boundaries that they may cross apart
+    weight: Annotated[float, Meta(ge=0, le=10)] = 0.1  # of the coupling, against the language model
+
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     streams: Annotated[tuple[StreamSettings, ...], Meta(min_length=1)] = (StreamSettings(),)
     durations: DurationSettings | None = None
+    asynchrony: AsynchronySettings | None = None
     language: str | None = None  # a name or a file
     schemes: tuple[str, ...] = ("word-position",)
     guess: bool = True  # the pronunciations of unknown words
@@ -124,6 +140,13 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
             silence="phrasal" if self.silence == "optional" else self.silence,
         )
 
+    def with_video(self) -> "Settings":
+        """H10: with a stream of the lips, which takes a share of the others' weight."""
+        if any(stream.is_video for stream in self.streams):
+            return self
+        heard = (msgspec.structs.replace(s, weight=s.weight * (1 - VIDEO_WEIGHT)) for s in self.streams)
+        return self.changed(streams=(*heard, StreamSettings(features="lips", weight=VIDEO_WEIGHT)))
+
     def changed(self, **changes: Any) -> "Settings":
         return msgspec.structs.replace(self, **changes)
 
@@ -137,7 +160,8 @@ def _converted(table: dict[str, Any]) -> Settings:
         settings = msgspec.convert(table, Settings)
     except msgspec.ValidationError as error:
         unknown = re.search(r"unknown field `(.*?)`", str(error))
-        homes = dict.fromkeys(DurationSettings.__struct_fields__, "under [durations]")
+        homes = dict.fromkeys(AsynchronySettings.__struct_fields__, "under [asynchrony]")
+        homes |= dict.fromkeys(DurationSettings.__struct_fields__, "under [durations]")
         homes |= dict.fromkeys(StreamSettings.__struct_fields__, "under [[streams]]")
         homes |= dict.fromkeys(Settings.__struct_fields__, "at the top")
         close = difflib.get_close_matches(unknown[1], homes, n=1) if unknown else []
@@ -157,7 +181,11 @@ def _converted(table: dict[str, Any]) -> Settings:
         raise InputError(f"`modes` adds the scheme {SCHEME} itself, so leave that out")
     if not settings.modes and (settings.normal_mode or (settings.separate and not has_scheme)):
         raise InputError("`separate` and `normal_mode` need `modes`: the name of a label, such as gender")
+    if settings.asynchrony and settings.asynchrony.kind == "coupled" and len(settings.streams) == 1:
+        raise InputError("a coupled model needs a second stream, such as --video gives")
     for stream in settings.streams:
+        if settings.asynchrony and (stream.semi_continuous or stream.strengthening):
+            raise InputError("`asynchrony` excludes `semi_continuous` and `strengthening`")
         if stream.semi_continuous and (stream.strengthening or len(settings.stages) == 1):
             raise InputError("`semi_continuous` needs a stage after mono, and excludes `strengthening`")
         if stream.codebooks and not (

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from bridge.acoustic.model import AcousticModel
 from bridge.acoustic.posteriors import Occupancy
 from bridge.corpus.utterance import Corpus, Utterance
-from bridge.features.extraction import FeatureSource, Speech, extract
+from bridge.corpus.video import parted_by_video
+from bridge.features.extraction import BLANK, FeatureSource, Speech, extract, is_video
 from bridge.runtime.executors import Workers
 from bridge.runtime.failures import Failure
 from bridge.runtime.mapped import map_arrays, save_arrays
@@ -33,6 +35,11 @@ class Shard:
     speaker_bounds: Ints
     speed: float  # 1 for the recordings as they are
     speakers: list[list[Utterance]]
+    blank: tuple[int, ...] = ()  # the streams of video, if its utterances have none
+
+    def view(self, model: AcousticModel) -> AcousticModel:
+        """The model as it applies here."""
+        return model.by_ear if self.blank else model
 
     def save(self, name: str, arrays: dict[str, Records]) -> None:
         save_arrays(self.folder / name, arrays)
@@ -58,6 +65,11 @@ class Shard:
         return Occupancy(**self.load("occupancy"))
 
 
+def with_stream(shards: list[Shard], stream: int | None) -> list[Shard]:
+    """Those that have something to say of it."""
+    return [shard for shard in shards if stream not in shard.blank]
+
+
 def make_shards(
     folder: Path,
     corpus: Corpus,
@@ -68,13 +80,19 @@ def make_shards(
     pool: Workers,
 ) -> tuple[list[Shard], list[Failure]]:
     """The corpus at its own speed and at each of the others. How it is divided depends on it alone."""
-    batches = corpus.batches(min(max(corpus.duration / 8, SHARD_SECONDS[0]), SHARD_SECONDS[1]))
-    plan = list(product(batches, [1.0, *speeds]))
+    seconds = min(max(corpus.duration / 8, SHARD_SECONDS[0]), SHARD_SECONDS[1])
+    watched = tuple(n for n, source in enumerate(sources) if is_video(source.front_end))
+    seen, unseen = parted_by_video(corpus) if 0 < len(watched) < len(sources) else (corpus, Corpus([]))
+    parts = [
+        (batch, blank) for own, blank in ((seen, ()), (unseen, watched)) for batch in own.batches(seconds)
+    ]
+    plan = list(product(parts, [1.0, *speeds]))
 
     def make(number: int) -> tuple[list[Shard], list[Failure]]:
-        speakers, speed = plan[number]
-        speeches, failures = extract(speakers, sources, sampling_rate, Workers(), speed)
-        made = [_shard(folder / str(number), speeches, speed, lexicon)] if speeches else []
+        (speakers, blank), speed = plan[number]
+        own = [BLANK if n in blank else source for n, source in enumerate(sources)]
+        speeches, failures = extract(speakers, own, sampling_rate, Workers(), speed)
+        made = [_shard(folder / str(number), speeches, speed, lexicon, blank)] if speeches else []
         return made, failures if speed == 1 else []
 
     shards, failures = [], []
@@ -86,7 +104,9 @@ def make_shards(
     return shards, failures
 
 
-def _shard(folder: Path, speeches: list[Speech], speed: float, lexicon: Lexicon) -> Shard:
+def _shard(
+    folder: Path, speeches: list[Speech], speed: float, lexicon: Lexicon, blank: tuple[int, ...]
+) -> Shard:
     utterances = [utterance for speech in speeches for utterance in speech.utterances]
     shard = Shard(
         folder,
@@ -96,6 +116,7 @@ def _shard(folder: Path, speeches: list[Speech], speed: float, lexicon: Lexicon)
         offsets_of([speech.bounds[-1] for speech in speeches]),
         speed,
         [speech.utterances for speech in speeches],
+        blank,
     )
     by_stream = zip(*(speech.streams for speech in speeches), strict=True)
     shard.save_features("raw", [np.concatenate(parts) for parts in by_stream])

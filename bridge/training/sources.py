@@ -6,7 +6,7 @@ import numpy as np
 
 from bridge.corpus.utterance import Corpus
 from bridge.features.encoder import Encoder
-from bridge.features.extraction import FeatureSource, extract, open_front_end
+from bridge.features.extraction import FeatureSource, extract, is_video, open_front_end
 from bridge.features.projection import Projection
 from bridge.runtime.executors import Workers
 from bridge.runtime.progress import progress
@@ -16,7 +16,7 @@ from lexicons.arrays import Floats
 SAMPLE_SECONDS = 900.0  # of the corpus, for the principal components
 ENCODER_COMPONENTS = 192
 LEADING_COMPONENTS = 39  # for the stages before LDA
-SPLICE, ENCODER_SPLICE = 3, 0
+SPLICE, ENCODER_SPLICE, VIDEO_SPLICE = 3, 0, 8
 
 
 def is_encoded(stream: StreamSettings) -> bool:
@@ -39,13 +39,13 @@ def first_projection(source: FeatureSource, width: int) -> Projection:
     """An encoder's frames already describe their neighbours, so they need no deltas."""
     if isinstance(open_front_end(source.front_end), Encoder):
         return Projection(0, np.eye(width, dtype=np.float32)[:LEADING_COMPONENTS])
-    return Projection.deltas(width)
+    return Projection.deltas(width, order=1 if is_video(source.front_end) else 2)
 
 
 def spliced_frames(stream: StreamSettings) -> int:
     if stream.splice is not None:
         return stream.splice
-    return ENCODER_SPLICE if is_encoded(stream) else SPLICE
+    return ENCODER_SPLICE if is_encoded(stream) else VIDEO_SPLICE if stream.is_video else SPLICE
 
 
 def _principal_axes(front_end: str, count: int, corpus: Corpus, rate: int, pool: Workers) -> Floats | None:

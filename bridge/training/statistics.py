@@ -92,7 +92,7 @@ def rotation_statistics(shard: Shard, model: AcousticModel, stream: int, stride:
 
 
 def project(shard: Shard, model: AcousticModel) -> None:
-    pairs = zip(model.streams, shard.features("raw"), strict=True)
+    pairs = zip(shard.view(model).streams, shard.features("raw"), strict=True)
     shard.save_features("plain", [stream.projection(raw, shard.bounds) for stream, raw in pairs])
 
 

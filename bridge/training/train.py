@@ -11,6 +11,7 @@ import msgspec
 from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.corpus.utterance import Corpus
 from bridge.corpus.utterance_table import UTTERANCES_FILE
+from bridge.corpus.video import write_without_video
 from bridge.features.extraction import can_warp
 from bridge.recognition.model import Model
 from bridge.recognition.warping import CANNOT_WARP
@@ -70,8 +71,10 @@ def train_into(
 ) -> Outcome:
     """As `train`, saving the model and `failures.tsv` in a folder."""
     with output_folder(folder, overwrite) as staging:
-        model, outcome = _train(read_corpus(corpus), lexicon, settings, jobs)
+        model, outcome = _train(corpus := read_corpus(corpus), lexicon, settings, jobs)
         model.save(staging)
+        if model.is_audiovisual:
+            write_without_video(staging, corpus)
         model.lexicon.write_guesses(staging)
         write_failures(staging, outcome.failures)
     return outcome
@@ -108,6 +111,8 @@ def _train(
         if not shards:
             reasons = first_reasons(failures)
             raise InputError(f"there is no utterance to train on. {reasons}")
+        if shards[0].blank:
+            raise InputError(f"no utterance has video that can be used. {first_reasons(failures)}")
         _warn_of_unheard_phones(lexicon, shards)
         tagger = Tagger(corpus, lexicon, rate)
         trainer = Trainer(every, sources, lexicon, settings, meanwhile, rate, tagger, pool)

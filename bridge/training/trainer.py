@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from bridge.acoustic.adaptation import SpeakerAdapter
+from bridge.acoustic.coupling import Coupling
 from bridge.acoustic.durations import Durations
 from bridge.acoustic.gmm import Gmm
 from bridge.acoustic.model import AcousticModel, Stream
@@ -24,9 +25,10 @@ from bridge.runtime.progress import progress
 from bridge.search.engine import open_engine
 from bridge.search.space import Beams
 from bridge.training import alignment, statistics
+from bridge.training.coupling import couple, coupling_for
 from bridge.training.mixture_tying import tied_mixtures, weight_statistics
 from bridge.training.settings import Settings, Stage
-from bridge.training.shards import Shard
+from bridge.training.shards import Shard, with_stream
 from bridge.training.sources import first_projection, spliced_frames
 from bridge.training.tagging import Tagger
 from bridge.training.trees import CODEBOOK_SIZE, LEAF_SIZE, default_size, grow_trees, stream_splits
@@ -53,6 +55,7 @@ SCHEDULES: dict[Stage, Schedule] = {
     "lda": Schedule(14, (5, 10), (1, 2, 4, 7), size=0.8),
     "sat": Schedule(20, (5, 10, 15), (2, 6, 11)),
 }
+ASYNCHRONOUS = Schedule(13, (2, 5, 8, 11))
 GROWING_PART = 0.7  # of a stage's iterations, in which mixtures grow
 MONOPHONE_GAUSSIANS = 6  # for each state, on average
 MONOPHONE_FRAMES = 300_000
@@ -94,7 +97,7 @@ class Trainer:
         self._frames = sum(int(shard.bounds[-1]) for shard in self._shards)
         self._smoothing = variance_smoothing(sum(len(shard.speaker_bounds) - 1 for shard in self._shards))
         self._transformed = [n for n, stream in enumerate(settings.streams) if stream.transform]
-        self._engine = open_engine()
+        self._engine, self._coupling = open_engine(), coupling_for(settings, lexicon)
         topologies = {phone.base: _topology(phone.base, lexicon, settings) for phone in lexicon.phones}
         tying = Tying.monophone(topologies, len(settings.streams))
         streams = tuple(
@@ -117,6 +120,8 @@ class Trainer:
         counts = self._train_stage(last, SCHEDULES[last]._replace(size=1.0), sample=False)
         if any(stream.semi_continuous for stream in self._settings.streams):
             counts = self._tie_mixtures()
+        if self._coupling:
+            counts = self._desynchronize(self._coupling, last)
         if last == "sat":
             for n in self._transformed:
                 plain = self._sum(statistics.mixture_statistics, stream=n, kind="plain")
@@ -206,6 +211,21 @@ class Trainer:
                 advance(1)
         return counts
 
+    def _desynchronize(self, coupling: Coupling, stage: Stage) -> alignment.AlignmentCounts:
+        """Mixtures grow afresh, because the grown ones would hold every chain to its old alignment."""
+        with progress("Training asynchrony", ASYNCHRONOUS.iterations + 1) as advance:
+            self._retie(couple(self.model, coupling, self._shards, self._pool))
+            self._flatten()
+            for iteration in range(ASYNCHRONOUS.iterations):
+                advance(1)
+                self._iterate(stage, ASYNCHRONOUS, iteration)
+            return self._align(alignment.VITERBI)
+
+    def _retie(self, tying: Tying) -> None:
+        self.model = replace(self.model, tying=tying)
+        self._compiler = GraphCompiler(tying, self._lexicon, self._silence)
+        self._compile_graphs()
+
     def _admit_copies(self) -> None:
         """Faster and slower copies act as new speakers. Only the last stage is worth their cost."""
         originals, self._shards = self._shards, self._copies
@@ -240,7 +260,10 @@ class Trainer:
             task = partial(statistics.duration_counts, unit=timed.unit, phones=self._compiler.phones)
             self._fit_durations(reduce(add, self._pool.map(task, self._shards)))
         self._compile_graphs()
-        for n, (tree, stream) in enumerate(zip(tying.streams, self.model.streams, strict=True)):
+        self._flatten()
+
+    def _flatten(self) -> None:
+        for n, (tree, stream) in enumerate(zip(self.model.tying.streams, self.model.streams, strict=True)):
             self._change(n, gmm=Gmm.flat(tree.leaves, len(stream.projection.matrix)))
 
     def _bootstrap_shards(self) -> list[Shard]:
@@ -260,6 +283,8 @@ class Trainer:
             self._reestimate_transitions(counts)
             if self.model.durations:
                 self._fit_durations(counts.durations)
+            if coupling := self.model.tying.coupling:
+                self._retie(replace(self.model.tying, coupling=coupling.fitted(counts.events)))
         if iteration in schedule.transform:
             (self._rotate if stage == "lda" else self._adapt)()
         growing = int(GROWING_PART * schedule.iterations)
@@ -337,4 +362,5 @@ class Trainer:
 
     def _sum(self, task: Callable[..., R], **arguments: Any) -> R:
         """A statistic of the current model, added in the order of the shards whatever the number of jobs."""
-        return reduce(add, self._pool.map(partial(task, model=self.model, **arguments), self._shards))
+        shards = with_stream(self._shards, arguments.get("stream"))
+        return reduce(add, self._pool.map(partial(task, model=self.model, **arguments), shards))

@@ -14,7 +14,7 @@ from bridge.runtime.executors import Workers
 from bridge.training import statistics
 from bridge.training.clustering import FEWEST_FRAMES, ContextStatistics, find_questions, grow_tree
 from bridge.training.settings import Settings, StreamSettings, TreeSettings
-from bridge.training.shards import Shard
+from bridge.training.shards import Shard, with_stream
 from lexicons.schemes.voice import MODE
 
 DURATION_SIZE = 0.5  # of the splits that a stream would get
@@ -54,10 +54,11 @@ def grow_trees(
         fewest: int,
         task: Callable[..., ContextStatistics],
         shared: bool = False,
+        stream: int | None = None,
     ) -> Tree:
         """The leaves of a `shared` tree are codebooks, which modes part only if they are separate."""
         task = partial(task, left=left, right=right, ends_scope=old.ends_scope)
-        contexts, sums = reduce(add, pool.map(task, shards)).merged()
+        contexts, sums = reduce(add, pool.map(task, with_stream(shards, stream))).merged()
         windows, states = contexts[:, :-1], contexts[:, -1]
         found = find_questions(phones, old.states, windows[:, left], states, sums, own.asks_about)
         asked.append(list(dict.fromkeys([*classes, *found])))
@@ -76,7 +77,7 @@ def grow_trees(
             splits = max(own.leaves - len(silent), 0) / LEAF_SIZE if own.leaves else splits
             own, splits = msgspec.structs.replace(own, leaves=own.codebooks), CODEBOOK_SIZE * splits
         task = partial(statistics.context_statistics, stream=n)
-        trees.append(grow(own, splits, FEWEST_FRAMES, task, own.semi_continuous))
+        trees.append(grow(own, splits, FEWEST_FRAMES, task, own.semi_continuous, n))
     durations = trees[0]
     if timed := settings.durations:
         task = partial(statistics.duration_statistics, unit=timed.unit)

@@ -27,7 +27,7 @@ def speaker_warps(shard: Shard, model: AcousticModel) -> dict[str, float]:
 
 def warp_features(shard: Shard, model: AcousticModel, warps: Mapping[str, float]) -> None:
     """A copy at another speed has its formants moved by as much, so its warp needs no estimate."""
-    sources, parts = [stream.source for stream in model.streams], []
+    sources, parts = [stream.source for stream in shard.view(model).streams], []
     for utterances in shard.speakers:
         own = warped(sources, round(warps.get(utterances[0].id, 1.0) * shard.speed, 3))
         speeches, failures = extract([utterances], own, model.sampling_rate, Workers(), shard.speed)

@@ -1,6 +1,6 @@
 """The arcs that every level of graph compilation shares, and the finished graph."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -100,7 +100,8 @@ class Graph:
         stop = np.array((self.end, NONE, PAUSE, NONE, 0, 0, 0), ARC)
         arcs = np.insert(self.arcs, self.offsets[1:][emitting], stop)
         offsets = self.offsets + offsets_of(emitting.astype(np.int64))
-        return Graph(offsets, arcs, self.node_columns, self.columns, self.starts, self.end)
+        events = np.insert(self.events, self.offsets[1:][emitting], NONE) if len(self.events) else self.events
+        return replace(self, offsets=offsets, arcs=arcs, events=events)
 
 
 @kernel

@@ -32,6 +32,8 @@ def word_lattice(
 
     A word is kept if it is on a path within `beam` of the best.
     """
+    if len(trellis.space.graph.events):
+        trellis = _through_word_ends(trellis)
     tokens, heard, costs = len(trellis.times), (trellis.acoustic, trellis.duration), trellis.costs()
     forward, backward = paths.distances(trellis.src, trellis.dst, costs, tokens, False)
     most = backward[0] + min(beam, 1e30) + 1e-6 - backward
@@ -54,6 +56,35 @@ def word_lattice(
     times = trellis.times / trellis.space.frames_per_second
     lattice = Lattice(id, tuple(symbols), times, src, dst, labels, scores, trellis.space.weights, partial)
     return lattice.prune(np.inf)  # drops the tokens that are not nodes
+
+
+def _through_word_ends(trellis: Trellis) -> Trellis:
+    """Only the best path on which each word ends at each time.
+
+    Chains that are out of step have very many ways to say the same words, at almost the same cost.
+    """
+    src, dst, costs, tokens = trellis.src, trellis.dst, trellis.costs(), len(trellis.times)
+    forward, backward = paths.distances(src, dst, costs, tokens, False)
+    ends = np.flatnonzero(trellis.arcs["word"] != NONE)
+    ends = ends[np.argsort(forward[src[ends]] + costs[ends] + backward[dst[ends]], kind="stable")]
+    keys = trellis.arcs["word"][ends].astype(np.int64) * tokens + trellis.times[dst[ends]]
+    chosen = ends[np.unique(keys, return_index=True)[1]]
+    return trellis.with_links(_completed(chosen, src, dst, costs, forward, backward))
+
+
+@kernel
+def _completed(chosen: Ints, src: Ints, dst: Ints, costs: Floats, forward: Floats, backward: Floats) -> Ints:
+    """These links, and those of the best ways to them and from them."""
+    kept, to_reach, to_leave = np.zeros(len(src), np.bool_), np.zeros(len(forward)), np.zeros(len(forward))
+    for link in chosen:
+        kept[link], to_reach[src[link]], to_leave[dst[link]] = True, 1, 1
+    for link in range(len(src) - 1, -1, -1):
+        if to_reach[dst[link]] and forward[src[link]] + costs[link] == forward[dst[link]]:
+            kept[link], to_reach[dst[link]], to_reach[src[link]] = True, 0, 1
+    for link in range(len(src)):
+        if to_leave[src[link]] and backward[dst[link]] + costs[link] == backward[src[link]]:
+            kept[link], to_leave[src[link]], to_leave[dst[link]] = True, 0, 1
+    return np.flatnonzero(kept)
 
 
 @kernel

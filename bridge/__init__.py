@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from bridge.lattice.files import read_lattices as read_lattices
     from bridge.lattice.files import write_lattices as write_lattices
     from bridge.lattice.lattice import Lattice as Lattice
+    from bridge.lattice.ngram import NgramScorer as NgramScorer
     from bridge.lattice.voting import rover as rover
     from bridge.neural.model import NeuralModel as NeuralModel
     from bridge.plots.analysis import plot_analysis as plot_analysis
@@ -76,7 +77,6 @@ if TYPE_CHECKING:
     from bridge.rescoring.hypotheses import ListScorer as ListScorer
     from bridge.rescoring.hypotheses import per_hypothesis as per_hypothesis
     from bridge.rescoring.k2_batch import K2Batch as K2Batch
-    from bridge.rescoring.ngram import NgramScorer as NgramScorer
     from bridge.rescoring.rescorer import Rescorer as Rescorer
     from bridge.rescoring.results import rescore as rescore
     from bridge.rescoring.tuning import Tuned as Tuned
@@ -132,7 +132,7 @@ _HOMES = {
     "rescore": "bridge.rescoring.results",
     "Rescorer": "bridge.rescoring.rescorer",
     "tune": "bridge.rescoring.tuning",
-    "NgramScorer": "bridge.rescoring.ngram",
+    "NgramScorer": "bridge.lattice.ngram",
     "CausalLmScorer": "bridge.rescoring.causal_lm",
     "DurationScorer": "bridge.rescoring.durations",
     "ListScorer": "bridge.rescoring.hypotheses",

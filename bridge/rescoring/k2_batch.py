@@ -13,7 +13,7 @@ from bridge.lattice.histories import END, SILENT, steps
 from bridge.lattice.hypothesis import Hypothesis, Weighing
 from bridge.lattice.k2_fsa import SUFFIX, arc_tensors
 from bridge.lattice.lattice import Lattice
-from bridge.rescoring.ngram import NgramScorer
+from bridge.lattice.ngram import NgramScorer
 from bridge.search.k2_engine import k2_device
 from lexicons import InputError
 from lexicons.arrays import Ints, ranges

@@ -20,7 +20,7 @@ def open_scorer(spec: str) -> tuple[str, ScorerLike]:
 
 
 def arpa(file: str) -> ScorerLike:
-    from bridge.rescoring.ngram import NgramScorer
+    from bridge.lattice.ngram import NgramScorer
 
     return NgramScorer(file)
 

@@ -9,8 +9,8 @@ import numpy as np
 from bridge.lattice.files import LatticesLike, read_lattices
 from bridge.lattice.hypothesis import Hypothesis
 from bridge.lattice.lattice import Lattice, ScorerLike
+from bridge.lattice.ngram import NgramScorer
 from bridge.rescoring.naming import open_scorer
-from bridge.rescoring.ngram import NgramScorer
 from bridge.runtime.executors import workers
 from bridge.runtime.failures import Failure, UtteranceError
 from bridge.runtime.progress import progress

@@ -2,16 +2,15 @@
 
 import logging
 from functools import cache
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-import lexicons
 from bridge.lattice.histories import MISSING, SILENT, Automaton, split_by_history
 from bridge.lattice.lattice import Lattice
-from bridge.runtime.cache import cached, digest, sources
 from bridge.runtime.failures import UtteranceError
-from lexicons import InputError, NgramModel, Word
+from bridge.runtime.language_files import LazyModel
+from lexicons import NgramModel, Word
 from lexicons.arrays import Ints, Records, offsets_of
 from lexicons.lookup import UNKNOWN, WordIndex
 from lexicons.text import AnyPath, listed
@@ -25,15 +24,9 @@ _FEWEST_TO_JUDGE = 10  # words, before a lattice that shares none with the model
 class NgramScorer:
     """A word that the model lacks is scored as `<unk>` or, if it has none, as its rarest word."""
 
-    def __init__(self, lm: NgramModel | AnyPath) -> None:
-        if isinstance(lm, NgramModel):
-            arrays = _arrays(lm)
-        elif Path(lm).is_file():
-            code = sources(Path(__file__).parent, Path(lexicons.__file__).parent)
-            key = digest([b"automaton", Path(lm).read_bytes(), Path(lm).suffix.encode(), *code])
-            arrays = cached(key, lambda: _arrays(NgramModel.read(lm)))
-        else:
-            raise InputError.at(lm, None, "no such file")
+    def __init__(self, lm: NgramModel | AnyPath | LazyModel) -> None:
+        source = lm if isinstance(lm, LazyModel) else LazyModel(lm, _arpa)
+        arrays = source.derived([b"automaton"], _arrays)
         tables = (arrays[name] for name in Automaton._fields[:-1])
         self.automaton = Automaton._make([*tables, float(arrays["missing_cost"])])
         self._tokens = arrays["tokens"].tobytes().decode().split("\n")
@@ -67,7 +60,11 @@ class NgramScorer:
         return next(exact, None) or next(iter(self._index().find(word.plain)), None)
 
 
-def _arrays(lm: NgramModel) -> dict[str, Records]:
+def _arpa(lm: Any) -> NgramModel:
+    return lm if isinstance(lm, NgramModel) else NgramModel.read(lm)
+
+
+def _arrays(lm: Any) -> dict[str, Records]:
     fst, unigrams = lm.to_fst(_IMPOSSIBLE), lm.orders[0].cost
     arcs = fst.arcs.take(np.lexsort((fst.arcs["ilabel"], fst.arcs["src"])))
     return {

@@ -1,0 +1,138 @@
+"""What a long command has finished, kept so that the same command can go on from there.
+
+Each record is sealed with a secret in the user's cache folder, and with a digest of the code and the inputs.
+One that was made by anyone else, or for other inputs, or that is damaged, is never unpickled.
+"""
+
+import hashlib
+import hmac
+import logging
+import os
+import pickle
+import secrets
+import shutil
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from getpass import getuser
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from bridge.runtime.cache import cache_folder, code_version
+from bridge.runtime.executors import Workers
+from bridge.runtime.pickling import Pickler, pickled
+from lexicons.storage import RESUMABLE, replacing
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_SEAL_BYTES = 32
+
+
+class Checkpoints:
+    def __init__(self, folder: Path, inputs: object = None) -> None:
+        """Without `inputs` nothing is kept. A `Path` among them stands for the present state of its file.
+
+        The folder is for other working files too. What was there for other inputs is deleted.
+        """
+        self.folder, self._key = folder.absolute(), b""
+        if inputs is not None:
+            self._key = hmac.digest(_secret(), _fingerprint(inputs), "sha256")
+        if self.load(RESUMABLE):
+            logger.info("Resuming the work of an interrupted run")
+        else:
+            if (folder / RESUMABLE).exists():
+                logger.info("An interrupted run had other inputs or settings, so this one starts afresh")
+            self.forget()
+            shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(exist_ok=True)
+
+    @property
+    def active(self) -> bool:
+        return bool(self._key)
+
+    def load(self, name: str) -> Any:
+        """None if there is no such record."""
+        with suppress(FileNotFoundError):
+            stored = memoryview((self.folder / name).read_bytes())
+            seal, content = stored[:_SEAL_BYTES], stored[_SEAL_BYTES:]
+            if self.active and hmac.compare_digest(seal, self._seal(name, content)):
+                return pickle.loads(content)
+        return None
+
+    def save(self, name: str, value: object) -> None:
+        if self.active:
+            content = pickled(value)
+            with replacing(self.folder / name) as partial, partial.open("wb") as file:
+                file.writelines([self._seal(name, content), content])
+            if not (self.folder / RESUMABLE).exists():
+                self.save(RESUMABLE, True)
+
+    def forget(self) -> None:
+        """Before taking away files that the records count on."""
+        (self.folder / RESUMABLE).unlink(missing_ok=True)
+
+    def map(self, name: str, pool: Workers, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        """As `pool.map`, computing only the results that are not on record. None of them may be None."""
+        names = [f"{name}-{number}" for number in range(len(items))]
+        known = [self.load(own) for own in names]
+        computed = pool.map(function, [item for item, x in zip(items, known, strict=True) if x is None])
+        for own, result in zip(names, known, strict=True):
+            if result is None:
+                self.save(own, result := next(computed))
+            yield result
+        next(computed, None)  # lets the pool tidy up
+
+    def _seal(self, name: str, content: bytes | memoryview) -> bytes:
+        return hmac.digest(self._key, name.encode() + hashlib.sha256(content).digest(), "sha256")
+
+
+def _secret() -> bytes:
+    """Where the cache cannot keep one, each run has its own, and so starts afresh."""
+    file, fresh = cache_folder() / f"secret-{getuser()}", secrets.token_bytes(_SEAL_BYTES)
+    with suppress(OSError):
+        if not file.exists():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(file) as partial:
+                partial.touch(mode=0o600)
+                partial.write_bytes(fresh)
+        if not hasattr(os, "getuid") or file.stat().st_uid == os.getuid():
+            return file.read_bytes()
+    return fresh
+
+
+class _Describer(Pickler):
+    """Reading a corpus's audio would take as long as its features, so files go by the times of their changes.
+
+    Unlike the time of modification, that of the last change of status cannot be set back.
+    """
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Path):
+            files = sorted(filter(Path.is_file, value.iterdir())) if value.is_dir() else [value]
+            return tuple, ([(os.fspath(file.absolute()), _state(file)) for file in files],)
+        return super().reducer_override(value)
+
+
+def _state(file: Path) -> tuple[int, ...]:
+    with suppress(OSError, ValueError):
+        status = file.stat()
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return ()
+
+
+def _fingerprint(inputs: object) -> bytes:
+    """Inputs that cannot be described match nothing."""
+    hashed = hashlib.sha256()
+    describer = _Describer(SimpleNamespace(write=lambda data: hashed.update(memoryview(data).tobytes())))
+    describer.fast = True  # so that it does not matter which equal objects are also identical
+    try:
+        describer.dump((code_version(), sys.version, np.__version__, inputs))
+    except (pickle.PicklingError, TypeError, ValueError, RecursionError):
+        return secrets.token_bytes(_SEAL_BYTES)
+    return hashed.digest()

@@ -1,13 +1,13 @@
 """Adapting a speaker's features to a model with fMLLR, in training and recognition alike."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from bridge.acoustic.densities import Densities
 from bridge.acoustic.model import AcousticModel
 from bridge.acoustic.posteriors import Occupancy, gaussian_posteriors
-from bridge.acoustic.transforms import apply_affine, fmllr_prior, fmllr_statistics
+from bridge.acoustic.transforms import TransformStatistics, apply_affine, fmllr_prior, fmllr_statistics
 from lexicons.arrays import Floats
 
 PRIOR_FRAMES = 100.0  # the weight of the model's own distribution, which holds a transform near the identity
@@ -31,13 +31,25 @@ class SpeakerAdapter:
         `occupancy` came from searching the `scored` features with `densities`: the plain ones with
         the unadapted Gaussians at first, then the result of an earlier call with the model's own.
         """
-        adapted = list(plain)
+        return transformed(plain, self.transforms(self.statistics(plain, scored, densities, occupancy)))
+
+    def statistics(
+        self, plain: Sequence[Floats], scored: Sequence[Floats], densities: Densities, occupancy: Occupancy
+    ) -> dict[int, TransformStatistics]:
+        """For each stream that is adapted. They add up over a speaker's speech."""
         is_speech = self._model.speech_leaves(0)[occupancy.leaves[:, 0]]
         speech = occupancy._replace(weights=occupancy.weights * np.where(is_speech, 1, SILENCE_WEIGHT))
         speech = speech.where(speech.weights > 0)
-        if speech.weights.sum() >= FEWEST_FRAMES:
-            for n, prior in self._priors.items():
-                posteriors = gaussian_posteriors(densities, n, scored[n], speech)
-                statistics = fmllr_statistics(self._model.streams[n].gmm, plain[n], posteriors)
-                adapted[n] = apply_affine((statistics + prior).estimate(), plain[n])
-        return adapted
+        return {
+            n: fmllr_statistics(
+                self._model.streams[n].gmm, plain[n], gaussian_posteriors(densities, n, scored[n], speech)
+            )
+            for n in self._priors
+        }
+
+    def transforms(self, statistics: Mapping[int, TransformStatistics]) -> dict[int, Floats]:
+        return {n: (own + self._priors[n]).estimate() for n, own in statistics.items() if own.count >= FEWEST_FRAMES}
+
+
+def transformed(plain: Sequence[Floats], transforms: Mapping[int, Floats]) -> list[Floats]:
+    return [apply_affine(transforms[n], own) if n in transforms else own for n, own in enumerate(plain)]

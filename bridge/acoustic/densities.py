@@ -121,21 +121,29 @@ def score_column(
     """
     total = lanes.repeat(0.0)
     for stream in range(len(leaves)):
-        row = densities.first_leaf[stream] + leaves[stream]
-        if not is_known[row]:
-            owner, top, weight = row, 0, densities.stream_weights[stream]
-            if len(densities.ratios):
-                owner = densities.owners[row]
-                top = densities.bounds[owner] + 1  # the first row is the caller's to use
-            if not is_known[owner]:
-                score, _ = score_leaf(densities, stream, owner, block, shares, top)
-                lanes.store(known, owner, score * weight)
-            if owner != row:
-                gain, _ = borrowed_total(densities, row, shares, top)
-                lanes.store(known, row, lanes.load(known, owner) + gain * weight)
-            is_known[row] = is_known[owner] = 1
-        total = total + lanes.load(known, row)
+        total = total + score_known(densities, stream, leaves[stream], block, shares, known, is_known)
     return total
+
+
+@hot_kernel
+def score_known(
+    densities: Densities, stream: int, leaf: int, block: Floats, shares: Floats, known: Floats, is_known: Ints
+) -> lanes.Lanes:
+    """A leaf's weighted log likelihood: its row of `known`, which is filled first if need be."""
+    row = densities.first_leaf[stream] + leaf
+    if not is_known[row]:
+        owner, top, weight = row, 0, densities.stream_weights[stream]
+        if len(densities.ratios):
+            owner = densities.owners[row]
+            top = densities.bounds[owner] + 1  # the first row is the caller's to use
+        if not is_known[owner]:
+            score, _ = score_leaf(densities, stream, owner, block, shares, top)
+            lanes.store(known, owner, score * weight)
+        if owner != row:
+            gain, _ = borrowed_total(densities, row, shares, top)
+            lanes.store(known, row, lanes.load(known, owner) + gain * weight)
+        is_known[row] = is_known[owner] = 1
+    return lanes.load(known, row)
 
 
 @hot_kernel

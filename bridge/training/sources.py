@@ -17,6 +17,7 @@ SAMPLE_SECONDS = 900.0  # of the corpus, for the principal components
 ENCODER_COMPONENTS = 192
 LEADING_COMPONENTS = 39  # for the stages before LDA
 SPLICE, ENCODER_SPLICE, VIDEO_SPLICE = 3, 0, 8
+VIDEO_DELTAS = (4,)  # one slope, over a picture either side
 
 
 def is_encoded(stream: StreamSettings) -> bool:
@@ -39,7 +40,7 @@ def first_projection(source: FeatureSource, width: int) -> Projection:
     """An encoder's frames already describe their neighbours, so they need no deltas."""
     if isinstance(open_front_end(source.front_end), Encoder):
         return Projection(0, np.eye(width, dtype=np.float32)[:LEADING_COMPONENTS])
-    return Projection.deltas(width, order=1 if is_video(source.front_end) else 2)
+    return Projection.deltas(width, VIDEO_DELTAS) if is_video(source.front_end) else Projection.deltas(width)
 
 
 def spliced_frames(stream: StreamSettings) -> int:

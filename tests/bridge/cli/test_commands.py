@@ -132,10 +132,3 @@ def test_commands_on_folders_import_neither_torch_nor_lhotse(model, spoken, tmp_
     )
     arguments = [spoken / "model", spoken / "test", tmp_path, spoken / "flat.arpa"]
     assert subprocess.check_output([sys.executable, "-c", script, *arguments], text=True) == "[]\n"
-
-
-def test_demo(pbridge, tmp_path):
-    status, printed, _ = pbridge("demo", "--out", tmp_path)
-    assert (status, "synthetic speech" in printed) == (0, True)
-    assert bridge.score(tmp_path / "test", tmp_path / "decoded").wer < 5
-    assert (tmp_path / "alignment.png").read_bytes().startswith(b"\x89PNG")

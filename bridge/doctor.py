@@ -10,14 +10,15 @@ from bridge.runtime.cache import cache_folder
 from bridge.runtime.executors import available_cores
 from bridge.runtime.pretrained import PRETRAINED_HINT
 from lexicons import InputError
+from lexicons.extras import extra_hint
 from lexicons.k2_install import import_k2
 from lexicons.languages.pronouncing import G2P_HINT, has_g2p
 from lexicons.lm.semi_factored import TAGGER_HINT
 from lexicons.plugins import KINDS, plugin_names
 
 DEMO_MODULES = ("espeakng_loader", "matplotlib")
-DEMO_HINT = "the demo needs its extra: run `pip install '.[demo]'` in the prosody-bridge folder"
-PLOTS_HINT = "plots need an extra: run `pip install '.[plots]'` in the prosody-bridge folder"
+DEMO_HINT = extra_hint("the demo", "demo")
+PLOTS_HINT = extra_hint("plotting", "plots")
 
 
 def diagnose() -> dict[str, str]:

@@ -16,6 +16,7 @@ _PUNCTUATION = '.,;:!?"«»“”„…—\N{EN DASH}-()¿¡。、'
 _SAID = "&%@#§‰"  # punctuation to Unicode, but words to a reader
 _UNSAID = "<>|~^`\N{ACUTE ACCENT}"  # and the reverse
 _BLEEP = "***"
+_PHRASE_MARKS, _CLOSERS = tuple(".,;:!?…—。、"), f"\"')]»”{_APOSTROPHE}"
 # Short, so that a bracket left open takes no text with it. `a < b` opens nothing.
 _INSIDE = r"[^][<>{}]{0,80}"
 NOISE = re.compile(rf"\[{_INSIDE}\]|\{{{_INSIDE}\}}|<(?=[^\W\d]|/){_INSIDE}(?<!\s)>")
@@ -37,6 +38,11 @@ def is_punctuation(character: str) -> bool:
     return character in _UNSAID or (
         character not in _SAID and (category[0] == "P" or category in ("Cc", "Cf"))
     )
+
+
+def ends_phrase(token: str) -> bool:
+    """Whether its punctuation may, inside any closing quotes and brackets."""
+    return token.rstrip(_CLOSERS).endswith(_PHRASE_MARKS)
 
 
 def pieces(text: str) -> list[str]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.metadata import EntryPoints, entry_points
-from typing import Any, get_type_hints
+from typing import Any
 
 import msgspec
 
@@ -33,13 +33,13 @@ def load_plugin(kind: str, name: str) -> Any:
 
 def parse_options(name: str, plugin: Callable[..., Any], written: Iterable[str]) -> dict[str, Any]:
     """Each `KEY=VALUE` as a keyword argument, converted to the type of the plug-in's parameter."""
-    known, options = list(inspect.signature(plugin).parameters)[1:], {}
-    hints = get_type_hints(plugin, include_extras=True)
+    parameters = list(inspect.signature(plugin, eval_str=True).parameters.values())[1:]
+    known, options = {p.name: str if p.annotation is p.empty else p.annotation for p in parameters}, {}
     for key, _, value in (option.partition("=") for option in written if option):
         if key not in known:
             raise InputError(f"{name} has no option {key!r}; it has {', '.join(known) or 'none'}")
         try:
-            options[key] = msgspec.convert(value, hints.get(key, str), strict=False)
+            options[key] = msgspec.convert(value, known[key], strict=False)
         except msgspec.ValidationError as error:
             raise InputError(f"{name}:{key}={value}: {error}") from None
     return options

@@ -48,7 +48,11 @@ class SpeakerAdapter:
         }
 
     def transforms(self, statistics: Mapping[int, TransformStatistics]) -> dict[int, Floats]:
-        return {n: (own + self._priors[n]).estimate() for n, own in statistics.items() if own.count >= FEWEST_FRAMES}
+        return {
+            n: (own + self._priors[n]).estimate()
+            for n, own in statistics.items()
+            if own.count >= FEWEST_FRAMES
+        }
 
 
 def transformed(plain: Sequence[Floats], transforms: Mapping[int, Floats]) -> list[Floats]:

@@ -61,7 +61,7 @@ def gather(model: Model, corpus: Corpus, add: Callable[[Heard], None], **options
             failures.append(result)
         elif result.utterance.id not in used:
             failures.append(Failure(result.utterance.id, "its audio hardly matches its transcript"))
-    return Outcome(len(corpus) + len(corpus.failures) - len(failures), sorted(failures))
+    return corpus.outcome(failures)
 
 
 def _trusted(alignment: Alignment, frames: int) -> Bools:

@@ -4,10 +4,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from bridge.evaluation.edits import aligned_pairs
-from bridge.evaluation.transcripts import TranscriptsLike, read_transcripts
-from lexicons import InputError, Lexicon
+from bridge.evaluation.transcripts import TranscriptsLike, read_both
+from lexicons import Lexicon
 from lexicons.lookup import NOISE, comparable, tokenize
-from lexicons.text import listed
 
 
 class Confusion(NamedTuple):
@@ -22,9 +21,7 @@ def count_confusions(
     reference: TranscriptsLike, hypothesis: TranscriptsLike, lexicon: Lexicon | None = None
 ) -> list[Confusion]:
     """Substitutions, commonest first. Noises are left out, and so are the lexicon's homophones."""
-    references, hypotheses = read_transcripts(reference).texts, read_transcripts(hypothesis).texts
-    if strangers := sorted(hypotheses.keys() - references.keys()):
-        raise InputError(f"these utterances have a hypothesis but no reference: {listed(strangers)}")
+    (references, _), hypotheses = read_both(reference, hypothesis)
     errors, isolated = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     for id, text in hypotheses.items():
         said, heard = ([comparable(token) for token in tokenize(x)] for x in (references[id], text))

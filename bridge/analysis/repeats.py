@@ -120,7 +120,7 @@ def analyze_repeats(
                 failures.append(Failure(u.id, f"its first attempt, {first_attempt.id}, failed"))
     if not repeats:
         raise InputError(f"no repeat could be compared; {min(failures).error()}")
-    outcome = Outcome(len(corpus) + len(corpus.failures) - len(failures), sorted(failures))
+    outcome = corpus.outcome(failures)
     return RepeatAnalysis(float(threshold), summarized(repeats, threshold), repeats, outcome)
 
 

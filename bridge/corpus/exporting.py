@@ -54,7 +54,7 @@ def export_corpus(
             aligned = read_alignments(Path(alignments, SUPERVISIONS_FILE)) if alignments else None
             _write_htk(folder, home, corpus.utterances, aligned, failures)
         write_failures(folder, failures)
-    return Outcome(len(corpus) + len(corpus.failures) - len(failures), sorted(failures))
+    return corpus.outcome(failures)
 
 
 def _write_kaldi(folder: Path, home: Path, utterances: list[Utterance], failures: list[Failure]) -> None:

@@ -8,10 +8,9 @@ from bridge.corpus.audio import SOUND_SUFFIXES, AudioFile, SoundFile, UnknownFor
 from bridge.corpus.mp3 import Mp3File
 from bridge.corpus.waves import BareSamples
 from bridge.runtime.failures import UtteranceError
+from lexicons.extras import extra_hint
 
-MEDIA_HINT = (
-    "M4A, video and the like need an extra: run `pip install '.[media]'` in the prosody-bridge folder"
-)
+MEDIA_HINT = extra_hint("reading M4A, video and the like", "media")
 
 _UNKNOWN_LENGTH = 1e12  # seconds; libsndfile gives the greatest integer
 _LONG_OPUS = 10.0  # seconds past which PyAV's speed at 48 kHz repays indexing the file

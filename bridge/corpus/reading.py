@@ -46,11 +46,16 @@ def _opened(source: CorpusLike, allow_commands: bool) -> Corpus:
     items = list(source) if isinstance(source, Iterable) else [source]
     if all(isinstance(item, Utterance) for item in items):
         return Corpus(items)
-    if not all(type(item).__module__.startswith("lhotse") for item in items):
+    if not all(map(is_from_lhotse, items)):
         raise InputError("a corpus is one path, Lhotse manifests, or Utterances (see Utterance.from_file)")
     from bridge.corpus.manifests import from_manifests
 
     return with_named_videos(from_manifests(items), Path())
+
+
+def is_from_lhotse(thing: object) -> bool:
+    """Without importing Lhotse, which imports torch."""
+    return type(thing).__module__.startswith("lhotse")
 
 
 def is_corpus(path: Path) -> bool:
@@ -70,7 +75,7 @@ def is_labels_alone(path: Path) -> bool:
 def has_audio(source: object) -> bool:
     """Whether what is given as transcripts is a corpus, not just its text."""
     if not isinstance(source, str | os.PathLike):
-        return not isinstance(source, Mapping) or type(source).__module__.startswith("lhotse")
+        return not isinstance(source, Mapping) or is_from_lhotse(source)
     path = Path(source)
     return is_corpus(path) and ((path / "wav.scp").exists() or not (path / "text").exists())
 

@@ -1,7 +1,7 @@
 """The unit of work, and the list of them that every form of corpus becomes."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, repeat, zip_longest
 from pathlib import Path
@@ -12,7 +12,7 @@ import numpy as np
 from bridge.corpus.audio import VIDEO_SUFFIXES, Audio, Samples
 from bridge.corpus.files import open_audio
 from bridge.corpus.mixing import mono, resampled
-from bridge.runtime.failures import Failure, UtteranceError
+from bridge.runtime.failures import Failure, Outcome, UtteranceError
 from lexicons import InputError, Lexicon, Word
 from lexicons.arrays import Floats
 from lexicons.lookup import comparable, tokenize
@@ -183,6 +183,10 @@ class Corpus:
     @property
     def duration(self) -> float:
         return sum(utterance.duration for utterance in self)
+
+    def outcome(self, failures: Collection[Failure]) -> Outcome:
+        """Of a run over it that had these failures, its own among them."""
+        return Outcome(len(self) + len(self.failures) - len(failures), sorted(failures))
 
     def subset(self, ids: Container[str]) -> "Corpus":
         return Corpus(

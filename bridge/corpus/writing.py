@@ -63,7 +63,7 @@ def write_labels(
         else:
             _write_tobi(folder, _each(corpus, _timed, failures), failures)
         write_failures(folder, failures)
-    return Outcome(len(corpus) + len(corpus.failures) - len(failures), sorted(failures))
+    return corpus.outcome(failures)
 
 
 def _each(corpus: Corpus, work: Callable[[Utterance], T], failures: list[Failure]) -> list[T]:

@@ -12,6 +12,7 @@ from bridge.disfluency.markup import read_markup
 from bridge.disfluency.repairs import Labelled
 from bridge.disfluency.scoring import score_labels
 from bridge.disfluency.training import train_disfluency
+from bridge.runtime.tables import as_text, write_table
 from lexicons import InputError
 from lexicons.languages.language import LanguageLike
 from lexicons.storage import check_free, replacing
@@ -52,12 +53,13 @@ def label_disfluency(
     else:
         texts = {str(n): line for n, line in enumerate(read_text(text).removesuffix("\n").split("\n"), 1)}
     labelled = dict(zip(texts, labeller.label_all(texts.values()), strict=True))
-    lines: Iterable[str] = _table(labelled)
-    if fluent:
-        cleaned = {id: without_disfluencies(texts[id], own) for id, own in labelled.items()}
-        lines = (f"{id} {words}".rstrip() if ids else words for id, words in cleaned.items())
     with replacing(Path(out)) as partial:
-        write_text(partial, "".join(f"{line}\n" for line in lines))
+        if fluent:
+            cleaned = {id: without_disfluencies(texts[id], own) for id, own in labelled.items()}
+            lines = (f"{id} {words}".rstrip() if ids else words for id, words in cleaned.items())
+            write_text(partial, "".join(f"{line}\n" for line in lines))
+        else:
+            write_table(partial, ["utterance", "index", "word", "label", "interruption"], _rows(labelled))
     return Counter(chain.from_iterable(own.labels for own in labelled.values()))
 
 
@@ -70,12 +72,11 @@ def score_disfluency(
     return score_labels((turn.labels for turn in turns), (turn.labels for turn in found))
 
 
-def _table(labelled: dict[str, Labelled]) -> Iterator[str]:
-    yield "utterance\tindex\tword\tlabel\tinterruption"
+def _rows(labelled: dict[str, Labelled]) -> Iterator[list[object]]:
     for id, own in labelled.items():
         interruptions = {repair.interruption for repair in own.repairs}
         for n, (word, label) in enumerate(zip(own.words, own.labels, strict=True)):
-            yield f"{id}\t{n}\t{word}\t{label}\t{int(n + 1 in interruptions)}"
+            yield [as_text(id), n, as_text(word), label, int(n + 1 in interruptions)]
 
 
 def _turns(markup: Markup) -> list[Labelled]:

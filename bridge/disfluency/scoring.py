@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bridge.disfluency.repairs import ALT, EDT, REP
-from bridge.evaluation.bootstrap import percent_interval, resampled
+from bridge.evaluation.bootstrap import percentage, resampled
 from lexicons import InputError
 
 
@@ -25,13 +25,7 @@ def score_labels(reference: Iterable[Sequence[str]], hypothesis: Iterable[Sequen
         wanted = {REP, EDT, ALT} if name == "disfluent" else {name}
         rows = [_counts(*pair, wanted) for pair in zip(expected, found, strict=True)]
         totals, resamples = _ratios(*np.sum(rows, axis=0)), _ratios(*resampled(rows))
-        scores[name] = {
-            measure: {
-                "percent": round(float(100 * part / max(whole, 1)), 1),
-                "interval": [round(bound, 1) for bound in percent_interval(*resamples[measure])],
-            }
-            for measure, (part, whole) in totals.items()
-        }
+        scores[name] = {measure: percentage(totals[measure], resamples[measure]) for measure in totals}
     return scores
 
 

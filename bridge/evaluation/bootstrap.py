@@ -1,6 +1,7 @@
 """95% intervals, by resampling utterances."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -19,3 +20,9 @@ def resampled(rows: Sequence[tuple[int, ...]]) -> Ints:
 def percent_interval(parts: Ints, wholes: Ints) -> tuple[float, float]:
     low, high = np.percentile(100 * parts / np.maximum(wholes, 1), [2.5, 97.5])
     return float(low), float(high)
+
+
+def percentage(total: tuple[int, int], resamples: tuple[Ints, Ints]) -> dict[str, Any]:
+    """Of a part in a whole, with its interval, as results are written."""
+    interval = [round(bound, 1) for bound in percent_interval(*resamples)]
+    return {"percent": round(float(100 * total[0] / max(total[1], 1)), 1), "interval": interval}

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 from bridge.evaluation.bootstrap import percent_interval, resampled
 from bridge.evaluation.edits import count_edits
-from bridge.evaluation.transcripts import TranscriptsLike, read_transcripts
+from bridge.evaluation.transcripts import TranscriptsLike, read_both
 from lexicons import InputError
 from lexicons.lookup import comparable, tokenize
 from lexicons.marks import without_suffix
-from lexicons.text import listed
 
 
 @dataclass(frozen=True)
@@ -79,9 +78,7 @@ def score(
 
     `same` maps words to others that they count as.
     """
-    references, hypotheses = read_transcripts(reference), read_transcripts(hypothesis).texts
-    if strangers := sorted(hypotheses.keys() - references.texts.keys()):
-        raise InputError(f"these utterances have a hypothesis but no reference: {listed(strangers)}")
+    references, hypotheses = read_both(reference, hypothesis)
     merged = {comparable(word): comparable(other) for word, other in (same or {}).items()}
     for marked, plain in _suffixed(references.texts, hypotheses).items():
         merged.setdefault(marked, merged.get(plain, plain))
@@ -120,6 +117,9 @@ class Comparison(NamedTuple):
     reduction: float  # percent of the baseline's errors
     interval: tuple[float, float]
     change: tuple[float, float]  # the interval of the difference in word error rate, in points
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"reduction": round(self.reduction, 1), "interval": [round(x, 1) for x in self.interval]}
 
 
 def compare(baseline: Score, system: Score) -> Comparison:

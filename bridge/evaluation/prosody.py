@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bridge.corpus.labelling import read_labels
-from bridge.corpus.reading import is_labels_alone, read_corpus
+from bridge.corpus.reading import is_from_lhotse, is_labels_alone, read_corpus
 from bridge.evaluation.bootstrap import percent_interval, resampled
 from bridge.evaluation.edits import Pair, aligned_pairs, count_edits
 from bridge.evaluation.errors import Errors
@@ -172,7 +172,7 @@ def break_symbols(words: Sequence[LabelledWord], edge: Edge) -> list[str]:
 def _read(source: LabelsLike) -> _Side:
     if isinstance(source, str | os.PathLike) and is_labels_alone(Path(source)):
         return _Side(read_labels(source))
-    if isinstance(source, Mapping) and not type(source).__module__.startswith("lhotse"):
+    if isinstance(source, Mapping) and not is_from_lhotse(source):
         return _tagged(source)
     corpus = read_corpus(source)
     return _Side({u.id: u.labelled_words() for u in corpus}, failures=corpus.failures)

@@ -12,7 +12,7 @@ from lexicons import InputError
 from lexicons.lookup import comparable, tokenize
 from lexicons.marks import plain_words
 from lexicons.schemes.boundaries import BREAK_WORD
-from lexicons.text import numbered_lines
+from lexicons.text import listed, numbered_lines
 
 # Texts by utterance id; a Kaldi `text` or sclite `trn` file; a folder with a `text` file; or any corpus.
 TranscriptsLike = Any
@@ -32,6 +32,14 @@ def read_transcripts(source: TranscriptsLike) -> Transcripts:
         tokens = ([t if t == BREAK_WORD else comparable(t) for t in tokenize(x)] for x in texts.values())
         texts = dict(zip(texts, map(" ".join, plain_words(tokens)), strict=True))
     return Transcripts(texts, speakers)
+
+
+def read_both(reference: TranscriptsLike, hypothesis: TranscriptsLike) -> tuple[Transcripts, dict[str, str]]:
+    """The references, and the hypotheses' texts, each of which must have one."""
+    references, hypotheses = read_transcripts(reference), read_transcripts(hypothesis).texts
+    if strangers := sorted(hypotheses.keys() - references.texts.keys()):
+        raise InputError(f"these utterances have a hypothesis but no reference: {listed(strangers)}")
+    return references, hypotheses
 
 
 def _read(source: TranscriptsLike) -> Transcripts:

@@ -21,9 +21,8 @@ _CACHE = ByteCache("encodings", most_bytes=10**10)
 
 
 class Encoder:
-    layer: int  # of the transformer, whose input is 0; the option takes its type from here
-
     def __init__(self, name: str, layer: int | None = None) -> None:
+        """`layer` is one of the transformer's, whose input is 0."""
         # A stored model names its encoder, and may be opened from any folder.
         self._name = str(Path(name).resolve()) if Path(name).is_dir() else name
         config = load_pretrained("AutoConfig", self._name)

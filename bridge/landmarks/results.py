@@ -12,8 +12,9 @@ from bridge.landmarks.detection import TYPES, Landmark
 from bridge.runtime.executors import workers
 from bridge.runtime.failures import Failure, Outcome, UtteranceError, write_failures
 from bridge.runtime.progress import progress
+from bridge.runtime.tables import as_text, write_table
 from lexicons.storage import output_folder
-from lexicons.text import AnyPath, write_text
+from lexicons.text import AnyPath
 
 Found = tuple[Utterance, list[Landmark]]
 
@@ -37,11 +38,11 @@ def detect_landmarks(
             (result for result in results if not isinstance(result, Failure)), key=lambda x: x[0].id
         )
         rows = (
-            f"{u.id}\t{x.time:.3f}\t{x.type}\t{x.manner}\t{x.confidence:.3f}\n"
+            [as_text(u.id), f"{x.time:.3f}", x.type, x.manner, f"{x.confidence:.3f}"]
             for u, own in found
             for x in own
         )
-        write_text(folder / "landmarks.tsv", "".join(["utterance\ttime\ttype\tmanner\tconfidence\n", *rows]))
+        write_table(folder / "landmarks.tsv", ["utterance", "time", "type", "manner", "confidence"], rows)
         by_recording = defaultdict(list)
         for pair in found:
             by_recording[pair[0].recording.id].append(pair)

@@ -24,10 +24,11 @@ from bridge.recognition.model import Model, ModelLike, as_model
 from bridge.runtime.devices import torch_device
 from bridge.runtime.executors import workers
 from bridge.runtime.failures import Failure, Outcome, first_reasons, log_left_out, write_failures
+from bridge.runtime.tables import write_table
 from lexicons import InputError
 from lexicons.arrays import Floats
 from lexicons.storage import output_folder
-from lexicons.text import AnyPath, write_text
+from lexicons.text import AnyPath
 
 logger = logging.getLogger(__name__)
 
@@ -53,8 +54,8 @@ def train_landmarks_into(
     with output_folder(out, overwrite) as folder:
         bank, outcome = _train(model, read_corpus(corpus), **options)
         bank.save(folder)
-        rows = "".join(f"{name}\t{accuracy:.3f}\n" for name, accuracy in bank.accuracies.items())
-        write_text(folder / "accuracies.tsv", f"classifier\taccuracy\n{rows}")
+        rows = ([name, f"{accuracy:.3f}"] for name, accuracy in bank.accuracies.items())
+        write_table(folder / "accuracies.tsv", ["classifier", "accuracy"], rows)
         write_failures(folder, outcome.failures)
     return outcome
 

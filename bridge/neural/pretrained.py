@@ -1,14 +1,10 @@
 """CTC models from Hugging Face, as in `hf:facebook/wav2vec2-base-960h`."""
 
-from dataclasses import replace
-
 import torch
 
 from bridge.neural.model import NeuralModel
 from bridge.runtime.pretrained import load_pretrained, samples_per_frame, windows
 from lexicons import InputError
-
-_LM_WEIGHT, _WORD_PENALTY = 1.0, 0.0
 
 
 class _Network(torch.nn.Module):
@@ -32,7 +28,7 @@ def hugging_face(name: str) -> NeuralModel:
     network, tokenizer = _Network(name), load_pretrained("AutoTokenizer", name)
     tokens = tokenizer.convert_ids_to_tokens(list(range(network.model.config.vocab_size)))
     delimiter, rate = getattr(tokenizer, "word_delimiter_token", None), network.front_end.sampling_rate
-    model = NeuralModel.ctc(
+    return NeuralModel.ctc(
         network,
         tokens,
         frames_per_second=rate / network.hop,
@@ -40,4 +36,3 @@ def hugging_face(name: str) -> NeuralModel:
         delimiter=delimiter if delimiter in tokens else None,
         sampling_rate=rate,
     )
-    return replace(model, lm_weight=_LM_WEIGHT, word_penalty=_WORD_PENALTY)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from lexicons.arrays import Floats, Ints
 
@@ -25,11 +26,6 @@ class Trees(NamedTuple):
         return self.trust * scores + self.leaves[np.arange(len(self.leaves)), reached].sum(axis=1)
 
 
-def softmax(scores: Floats) -> Floats:
-    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
-
-
 def fit_trees(inputs: Floats, scores: Floats, levels: Ints) -> Trees:
     """Each tree takes a short Newton step on the cross entropy. With no words, there are no trees."""
     random, count, width = np.random.default_rng(0), len(levels), scores.shape[1]
@@ -47,7 +43,7 @@ def fit_trees(inputs: Floats, scores: Floats, levels: Ints) -> Trees:
     scores, targets = trees.trust * scores, np.eye(width)[levels]
     for asked, thresholds, leaves in zip(*trees[1:], strict=True):
         rows = random.choice(count, _MOST_ROWS, replace=False) if count > _MOST_ROWS else np.arange(count)
-        found = softmax(scores[rows])
+        found = softmax(scores[rows], axis=-1)
         gradients, curvatures = targets[rows] - found, found * (1 - found)
         # A question is chosen for what it tells of the lowest level and the highest.
         moments = np.stack([curvatures.mean(axis=1), gradients[:, 0], gradients[:, -1]])

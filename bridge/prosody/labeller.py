@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from scipy.special import softmax
 
 from bridge.prosody import priors
-from bridge.prosody.boosting import Trees, softmax
+from bridge.prosody.boosting import Trees
 from bridge.prosody.measures import Measures
 from bridge.prosody.measuring import Measured, measure_alignments
 from bridge.prosody.priors import SHAPE, WordPriors
@@ -67,7 +68,7 @@ class Labeller:
             cues, word_priors, trees = self.learned
             inputs = tree_inputs(measures, cues, word_priors, scores)
             scores = np.stack([own(inputs, scores[:, kind]) for kind, own in enumerate(trees)], axis=1)
-        return softmax(scores)
+        return softmax(scores, axis=-1)
 
     def save(self, folder: AnyPath) -> None:
         """Into a model's folder, where `pbridge prosody` finds it."""

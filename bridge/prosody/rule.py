@@ -4,10 +4,7 @@ import numpy as np
 
 from bridge.prosody.measures import Measures
 from lexicons.arrays import Floats, sigmoid
-from lexicons.lookup import pieces, tokenize
-
-_PUNCTUATION = tuple(".,;:!?…—。、")
-_CLOSERS = "\"')]»”\N{RIGHT SINGLE QUOTATION MARK}"
+from lexicons.lookup import ends_phrase, pieces, tokenize
 
 # The weight of each cue, then the sums at which weak and strong begin. They fit automatic labels of English.
 _BOUNDARY = (
@@ -41,6 +38,6 @@ def punctuated(text: str) -> Floats:
     marks: list[bool] = []
     for piece in pieces(text):
         marks += [False] * len(tokenize(piece))
-        if marks and piece.rstrip(_CLOSERS).endswith(_PUNCTUATION):
+        if marks and ends_phrase(piece):
             marks[-1] = True
     return np.array(marks, float)

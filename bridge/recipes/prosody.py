@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
 from bridge.corpus.utterance import Corpus
@@ -127,8 +126,7 @@ class Experiments:
         prosody = score_prosody(task.test, {id: path.tagged_words for id, path in best.items()}).to_dict()
         return {
             **{key: result.total.to_dict()[key] for key in ("wer", "correct", "accuracy")},
-            "reduction": round(gain.reduction, 1),
-            "interval": np.round(gain.interval, 1).tolist(),
+            **gain.to_dict(),
             **{key: prosody[key] for key in ("per", "ber", "breaks")},
             "gaussians": sum(len(stream.gmm) for stream in Model.load(model).acoustic.streams),
             **row,

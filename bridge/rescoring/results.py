@@ -14,6 +14,7 @@ from bridge.lattice.lattice import Lattice
 from bridge.lattice.outputs import Transcript, write_transcripts
 from bridge.rescoring.rescorer import BATCH, Rescorer, Scorers
 from bridge.runtime.failures import Failure, Outcome, UtteranceError
+from bridge.runtime.tables import as_text, write_table
 from lexicons.storage import output_folder
 from lexicons.text import AnyPath, listed, write_text
 
@@ -50,7 +51,7 @@ def rescore(
         if tune:
             chosen = _tuned(rescorer, *tune, chosen, reading, allow_commands)
         results: list[Transcript | Failure] = []
-        lists, used = list[str](), dict[str, float]()
+        lists, used = list[list[object]](), dict[str, float]()
 
         def finished() -> Iterator[Lattice]:
             rescored = rescorer.rescore_all(found)
@@ -64,14 +65,16 @@ def rescore(
                         results.append(Failure(lattice.id, str(error)))
                         continue
                     for rank, path in enumerate(lattice.nbest(nbest) if nbest else (), 1):
-                        lists.append(f"{identifier(lattice.id)}\t{rank}\t{path.score:.3f}\t{path.text}\n")
+                        lists.append(
+                            [as_text(identifier(lattice.id)), rank, f"{path.score:.3f}", as_text(path.text)]
+                        )
                     used.update(lattice.weights)
                     yield lattice
 
         write_lattices(finished(), folder / "lattices", format, words=words)
         write_text(folder / "weights.json", json.dumps(used, indent=1) + "\n")
         if nbest:
-            write_text(folder / "nbest.tsv", "".join(["utterance\trank\tscore\ttext\n", *lists]))
+            write_table(folder / "nbest.tsv", ["utterance", "rank", "score", "text"], lists)
         return write_transcripts(folder, results)
 
 

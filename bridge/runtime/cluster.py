@@ -22,11 +22,12 @@ from bridge.runtime.cache import cache_folder, code_version
 from bridge.runtime.executors import Executor, Workers, workers
 from bridge.runtime.pickling import pickled
 from lexicons import InputError
+from lexicons.extras import extra_hint
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-DASK_HINT = "--scheduler needs an extra: run `pip install '.[cluster]'` in the prosody-bridge folder"
+DASK_HINT = extra_hint("--scheduler", "cluster")
 CLUSTER_JOBS = 100  # assumed, since a queue may not have started any workers yet
 _ABANDONED_SECONDS = 30 * 24 * 3600
 

@@ -9,11 +9,10 @@ from typing import Any
 
 from bridge.runtime.cache import digest
 from lexicons import InputError
+from lexicons.extras import extra_hint
 from lexicons.text import listed
 
-PRETRAINED_HINT = (
-    "pretrained models need an extra: run `pip install '.[pretrained]'` in the prosody-bridge folder"
-)
+PRETRAINED_HINT = extra_hint("a pretrained model", "pretrained")
 _ONLY_FOR_TRAINING = "masked_spec_embed"
 # Attention costs the square of the length, so long audio is read in windows that overlap by a margin.
 WINDOW_FRAMES, MARGIN_FRAMES = 1500, 100

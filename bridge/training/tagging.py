@@ -16,7 +16,7 @@ from bridge.runtime.executors import Workers
 from lexicons import Lexicon
 from lexicons.arrays import Ints
 from lexicons.entries import EDGES, YES
-from lexicons.lookup import HIDDEN, comparable
+from lexicons.lookup import HIDDEN, comparable, ends_phrase
 from lexicons.modes import Modes
 from lexicons.prosody import STRONG, WEAK
 from lexicons.schemes.rhythm import PROMINENT
@@ -27,8 +27,6 @@ logger = logging.getLogger(__name__)
 CREAK = "creak"
 LABELLED_TAGS = frozenset({*EDGES, PROMINENT, CREAK})
 _PAUSE_FRAMES = FRAMES_PER_SECOND * 15 // 100  # that mark a boundary
-_PHRASE_MARKS = tuple(",.;:!?…—。、")
-_CLOSERS = "\"'”»)\N{RIGHT SINGLE QUOTATION MARK}"
 _CREAKY_FRAMES = 5
 
 Values = list[str | None]  # of one tag for each word: None where the word lacks it, or HIDDEN
@@ -79,9 +77,7 @@ class Tagger:
         if spans is not None:
             paused[:-1] = spans[1:, 0] - spans[:-1, 1] >= _PAUSE_FRAMES
         paused[-1:] = True
-        breaks = [
-            bool(p) or w.rstrip(_CLOSERS).endswith(_PHRASE_MARKS) for p, w in zip(paused, words, strict=True)
-        ]
+        breaks = [bool(p) or ends_phrase(w) for p, w in zip(paused, words, strict=True)]
         known = _flags([label.boundary for label in labels], STRONG)
         guessed: Values = [YES if mark else HIDDEN if self._has_boundaries else None for mark in breaks]
         final = [guess if value == HIDDEN else value for value, guess in zip(known, guessed, strict=True)]

@@ -3,7 +3,7 @@
 import random
 import time
 
-from bridge.evaluation.bootstrap import percent_interval, resampled
+from bridge.evaluation.bootstrap import percentage, resampled
 from bridge.evaluation.edits import count_edits
 from bridge.recipes import Recipe
 from lexicons import InputError, Language, Lexicon, Phone
@@ -76,10 +76,7 @@ def scored(guesses: list[tuple[Phone, ...]], words: list[str], lexicon: Lexicon)
     totals, resamples = [sum(column) for column in zip(*rows, strict=True)], resampled(rows)
     measures = {"words_right": (1, 0), "words_right_with_stress": (2, 0), "phone_error": (3, 4)}
     return {
-        name: {
-            "percent": round(100 * totals[part] / totals[whole], 1),
-            "interval": [round(bound, 1) for bound in percent_interval(resamples[part], resamples[whole])],
-        }
+        name: percentage((totals[part], totals[whole]), (resamples[part], resamples[whole]))
         for name, (part, whole) in measures.items()
     }
 

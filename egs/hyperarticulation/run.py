@@ -72,8 +72,7 @@ def scored(corpus: Corpus, texts: dict[str, str]) -> bridge.Score:
 
 
 def compared(corpus: Corpus, baseline: dict[str, str], system: dict[str, str]) -> dict:
-    result = bridge.compare(scored(corpus, baseline), scored(corpus, system))
-    return {"reduction": round(result.reduction, 1), "interval": [round(x, 1) for x in result.interval]}
+    return bridge.compare(scored(corpus, baseline), scored(corpus, system)).to_dict()
 
 
 def error_rate(score: bridge.Score) -> dict:

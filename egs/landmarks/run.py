@@ -29,9 +29,8 @@ def run(recipe: Recipe) -> dict:
 
     def row(rescore, chosen: bridge.Tuned) -> dict:
         score = tested(rescore, chosen.weights)
-        gain = bridge.compare(baseline, score)
-        figures = {"dev_wer": chosen.wer, "wer": round(score.wer, 2), "reduction": round(gain.reduction, 1)}
-        return figures | {"interval": np.round(gain.interval, 1).tolist(), "weights": chosen.weights}
+        figures = {"dev_wer": chosen.wer, "wer": round(score.wer, 2)}
+        return figures | bridge.compare(baseline, score).to_dict() | {"weights": chosen.weights}
 
     rows, banks, timit = {}, {}, recipe.corpus.resolve().parent / "timit"
     for kind in KINDS:

@@ -1,13 +1,12 @@
 """The closures and releases that TIMIT's hand-placed phone boundaries imply."""
 
-import re
 from pathlib import Path
 
 import numpy as np
 
-from bridge import Landmark, Landmarks, Utterance, count_matches
+from bridge import Interval, Landmark, Landmarks, count_matches
+from bridge.recipes import timit
 
-RATE, AUDIO = 16000, (".flac", ".wav")
 _CLASSES = {
     "closure": "bcl dcl gcl pcl tcl kcl",
     "burst": "b d g p t k jh ch",
@@ -18,32 +17,32 @@ _CLASSES = {
 CLASS_OF = {phone: name for name, phones in _CLASSES.items() for phone in phones.split()}
 
 
-def reference_landmarks(path: Path) -> list[Landmark]:
+def reference_landmarks(phones: list[Interval]) -> list[Landmark]:
     """TIMIT marks a stop's closure and burst. A fricative or nasal has a landmark beside an open mouth."""
-    rows = [line.split() for line in path.read_text().splitlines()]
-    classes = ["pause", *(CLASS_OF.get(phone, "open") for _, _, phone in rows), "pause"]
+    classes = ["pause", *(CLASS_OF.get(phone.label, "open") for phone in phones), "pause"]
     found = []
-    for (start, end, _), before, own, after in zip(rows, classes, classes[1:], classes[2:], strict=False):
+    for (_, start, end, _), before, own, after in zip(
+        phones, classes, classes[1:], classes[2:], strict=False
+    ):
         if own == "burst":
-            found.append(Landmark(int(start) / RATE, "release", "stop"))
+            found.append(Landmark(start, "release", "stop"))
         elif own == "closure" and before not in ("closure", "pause"):
-            found.append(Landmark(int(start) / RATE, "closure", "stop"))
+            found.append(Landmark(start, "closure", "stop"))
         elif own in ("fricative", "nasal"):
             edges = (start, "closure", before), (end, "release", after)
-            found += [Landmark(int(at) / RATE, type, own) for at, type, beside in edges if beside == "open"]
+            found += [Landmark(at, type, own) for at, type, beside in edges if beside == "open"]
     return found
 
 
 def detection_scores(bank: Landmarks, root: Path, regions: str) -> dict:
     """Closures and releases, matched one to one by type within 20 ms. Intervals resample sentences."""
-    counts = {"all": [], "stops": []}
-    for labels in sorted(root.rglob("*.[pP][hH][nN]")):
-        if re.search(f"dr[{regions}]", labels.relative_to(root).as_posix(), re.IGNORECASE):
-            audio = next(p for p in labels.parent.glob(f"{labels.stem}.*") if p.suffix.lower() in AUDIO)
-            both = reference_landmarks(labels), bank.detect(Utterance.from_file(audio))
-            for name, manners in (("all", ("stop", "fricative", "nasal")), ("stops", ("stop",))):
-                expected, found = ([x for x in own if x.manner in manners] for own in both)
-                counts[name].append((count_matches(expected, found), len(expected), len(found)))
+    counts, data = {"all": [], "stops": []}, timit(root, regions)
+    utterances = {utterance.id: utterance for utterance in data.corpus}
+    for id, phones in data.phones.items():
+        both = reference_landmarks(phones), bank.detect(utterances[id])
+        for name, manners in (("all", ("stop", "fricative", "nasal")), ("stops", ("stop",))):
+            expected, found = ([x for x in own if x.manner in manners] for own in both)
+            counts[name].append((count_matches(expected, found), len(expected), len(found)))
     return {name: _rates(np.array(rows)) for name, rows in counts.items()}
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from lexicons.entries import Entry, Phone, Word
 from lexicons.errors import InputError
+from lexicons.extras import extra_hint
 from lexicons.graphones.model import GraphoneModel
 from lexicons.languages import GRAPHONES
 from lexicons.languages.language import REPEAT, Language
@@ -19,7 +20,7 @@ from lexicons.text import without_accents
 
 logger = logging.getLogger(__name__)
 
-G2P_HINT = "guessing needs its extra: run `pip install '.[g2p]'` in the prosody-bridge folder"
+G2P_HINT = extra_hint("guessing", "g2p")
 IPA_STRESS = {"\N{MODIFIER LETTER VERTICAL LINE}": "1", "\N{MODIFIER LETTER LOW VERTICAL LINE}": "2"}
 LONGEST_WORD = 100  # letters
 UNFINISHED = "~"  # after the letters that begin some word: `th~` is a sound, and `th` two letters

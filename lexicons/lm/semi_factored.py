@@ -13,6 +13,7 @@ import numpy as np
 from lexicons.arrays import Floats, Ints, distinct_rows
 from lexicons.entries import Word
 from lexicons.errors import InputError
+from lexicons.extras import extra_hint
 from lexicons.fst import Fst
 from lexicons.lm.arpa import Ngrams
 from lexicons.lm.kneser_ney import SPECIAL, Vocabulary, kneser_ney
@@ -26,7 +27,7 @@ from lexicons.text import AnyPath
 Tagger = Callable[[Sequence[str]], Sequence[str]]
 
 FORMAT_VERSION, SUFFIX = 1, ".npz"
-TAGGER_HINT = "parts of speech need their extra: run `pip install '.[tagging]'` in the prosody-bridge folder"
+TAGGER_HINT = extra_hint("tagging parts of speech", "tagging")
 ENDS_PHRASE = np.array(["final" in tags for tags in TAGS]).astype(np.int64)
 _SEMI_BIGRAM_DISCOUNT = 0.95  # large, since the plain bigram that it is given to has seen the same counts
 _OWN_PARTS = 100  # the commonest words, each of which is its own part of speech

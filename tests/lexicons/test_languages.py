@@ -103,7 +103,7 @@ def test_without_the_extra_the_message_says_what_to_install(read, monkeypatch, c
     monkeypatch.setattr(pronouncing, "has_g2p", lambda: False)
     with caplog.at_level(logging.WARNING):
         assert "tat" not in read("at a t", "de").with_guesses(["tat"])
-    assert "pip install '.[g2p]'" in caplog.text
+    assert "pip install 'prosody-bridge[g2p]'" in caplog.text
 
 
 def test_real_words_of_each_language(shared):

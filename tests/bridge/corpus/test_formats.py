@@ -143,7 +143,7 @@ def test_media_without_the_extra_say_how_to_install_it(tmp_path, monkeypatch):
     encode(tmp_path / "memo.m4a", "aac", chirp(0.2))
     monkeypatch.setattr(files, "has_media", lambda: False)
     (failure,) = bridge.read_corpus(tmp_path).failures
-    assert "pip install '.[media]'" in failure.reason
+    assert "pip install 'prosody-bridge[media]'" in failure.reason
 
 
 def test_playlists_and_damaged_media_fail_alone(tmp_path):

@@ -2,14 +2,15 @@
 
 import inspect
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cache
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from bridge.corpus.utterance import Utterance
+from bridge.corpus.utterance import Corpus, Utterance
 from bridge.features.encoder import Encoder
 from bridge.features.filterbank import Warp
 from bridge.features.frames import FrontEnd, frame_count
@@ -87,6 +88,18 @@ class Speech(NamedTuple):
         return self._replace(streams=[project(frames, self.bounds) for project, frames in pairs])
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Remembered(Utterance):
+    features: dict[Hashable, Floats] = field(default_factory=dict, compare=False, repr=False)
+
+
+def remembered(corpus: Corpus) -> Corpus:
+    """With each utterance keeping its features in memory, for a corpus that is decoded again and again."""
+    names = [item.name for item in fields(Utterance)]
+    kept = (u if isinstance(u, _Remembered) else _Remembered(**{x: getattr(u, x) for x in names}) for u in corpus)
+    return Corpus(kept, corpus.failures, corpus.transcripts)
+
+
 def extract(
     speakers: Sequence[Sequence[Utterance]],
     sources: Sequence[FeatureSource],
@@ -100,18 +113,24 @@ def extract(
     """
     front_ends = [_checked_front_end(source.front_end, source.fingerprint) for source in sources]
 
-    def compute(utterance: Utterance) -> tuple[Utterance, list[Floats]] | Failure:
-        try:
+    def unreduced(utterance: Utterance) -> list[Floats]:
+        known = utterance.features if isinstance(utterance, _Remembered) else {}
+        keys = [(utterance.start, utterance.duration, sampling_rate, speed, s.front_end, s.warp) for s in sources]
+        if wanted := [n for n, key in enumerate(keys) if key not in known]:
             samples = utterance.load(round(sampling_rate / speed))
             if not (frames := frame_count(len(samples), sampling_rate)):
                 raise UtteranceError("its audio is shorter than one frame")
+            for n in wanted:
+                if isinstance(front_end := front_ends[n], Lips):
+                    known[keys[n]] = front_end(utterance, frames, speed)
+                else:
+                    known[keys[n]] = _computed(front_end, samples, sampling_rate, sources[n].warp)
+        return [known[key] for key in keys]
+
+    def compute(utterance: Utterance) -> tuple[Utterance, list[Floats]] | Failure:
+        try:
             with np.errstate(all="ignore"):
-                streams = [
-                    _reduced(front_end(utterance, frames, speed), source)
-                    if isinstance(front_end, Lips)
-                    else _computed(front_end, samples, sampling_rate, source, source.warp)
-                    for front_end, source in zip(front_ends, sources, strict=True)
-                ]
+                streams = list(map(_reduced, unreduced(utterance), sources))
             if not all(np.isfinite(features).all() for features in streams):
                 raise UtteranceError("its features are not finite: is the audio far beyond full scale?")
         except UtteranceError as error:
@@ -138,13 +157,12 @@ def features_under(
 ) -> Iterator[Floats]:
     """For each warp, the normalised features of one speaker's samples, end to end."""
     front_end, every = open_front_end(source.front_end), tuple(warps.tolist())
-    parts = [_computed(front_end, samples, sampling_rate, source, every) for samples in audio]
+    parts = [_reduced(_computed(front_end, samples, sampling_rate, every), source) for samples in audio]
     return (_normalized([part[:, n] for part in parts], source.normalization) for n in range(len(every)))
 
 
-def _computed(front_end: Any, samples: Floats, rate: int, source: FeatureSource, warp: Warp) -> Floats:
-    frames = front_end(samples, rate, **({} if warp == 1 else {"warp": warp}))
-    return _reduced(np.asarray(frames, np.float32), source)
+def _computed(front_end: Any, samples: Floats, rate: int, warp: Warp) -> Floats:
+    return np.asarray(front_end(samples, rate, **({} if warp == 1 else {"warp": warp})), np.float32)
 
 
 def _reduced(frames: Floats, source: FeatureSource) -> Floats:

@@ -1,5 +1,6 @@
 """The video front end (H10): the lowest DCT coefficients of the mouth, at the audio's frame rate."""
 
+import math
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -21,15 +22,20 @@ from lexicons import InputError
 from lexicons.arrays import Floats, Ints
 
 COEFFICIENTS, MOST_COEFFICIENTS = 35, 400
+_SIDE, _MARGIN = 36, 9  # cells: across the rectangle whatever its pixels, and as far as it may move
+_BLUR = 3.5  # cells
 
 
 class Lips:
-    """`lips`, or `lips:N` for that many coefficients. It reads an utterance's video, and not its samples."""
+    """`lips`, or `lips:N` for that many coefficients. It reads an utterance's video, and not its samples.
 
-    def __init__(self, coefficients: str = str(COEFFICIENTS)) -> None:
+    Heads drift, so the rectangle is centred on what moves most in each utterance, unless `follow` is off.
+    """
+
+    def __init__(self, coefficients: str = str(COEFFICIENTS), follow: bool = True) -> None:
         if not (coefficients.isdecimal() and 0 < int(coefficients) <= MOST_COEFFICIENTS):
             raise InputError(f"lips:{coefficients}: expected 1 to {MOST_COEFFICIENTS} coefficients")
-        self.coefficients = int(coefficients)
+        self.coefficients, self.follow = int(coefficients), follow
 
     def __call__(self, utterance: Utterance, frames: int, speed: float = 1.0) -> Floats:
         """For that many frames of its audio, played at that speed."""
@@ -42,38 +48,62 @@ class Lips:
             values, rate = _own_features(path), rate_of(utterance)
             check_length(utterance, len(values) / rate)
             return _between(values, wanted * rate - 0.5)
-        measure = partial(lowest_dct, count=self.coefficients, mouth=mouth_of(utterance))
-        times, values, seconds = pictures().read_frames(path, wanted[0], wanted[-1], measure)
+        measure = partial(_surroundings, mouth=mouth_of(utterance))
+        times, cells, seconds = pictures().read_frames(path, wanted[0], wanted[-1], measure)
         check_length(utterance, utterance.recording.audio.duration if seconds is None else seconds)
         if not len(times):
             raise UtteranceError(f"{path} has no picture at {utterance.start:g} s")
+        values = _lowest_dct(cells, _motion_centre(cells) if self.follow else np.zeros(2), self.coefficients)
         features = _between(values, np.interp(wanted, times, np.arange(len(times))))
         # Light, and where the head rests, differ from one utterance to the next.
         return features - features.mean(axis=0)
 
 
-def lowest_dct(picture: Ints, count: int, mouth: Rectangle | None = None) -> Floats:
-    """In zigzag order, and scaled so that the size of the rectangle in pixels does not matter."""
-    if mouth:
-        (left, top, width, height), (rows, columns) = mouth, picture.shape
-        if not (0 <= left < left + width <= columns and 0 <= top < top + height <= rows):
-            raise UtteranceError(f"its mouth, {mouth}, is not within its picture of {columns}x{rows}")
-        picture = picture[top : top + height, left : left + width]
-    down, across = _zigzag(count)
-    vertical, horizontal = (_cosines(size, int(down.max() + across.max()) + 1) for size in picture.shape)
-    return (vertical @ picture.astype(np.float32) @ horizontal.T)[down, across]
-
-
-@lru_cache(16)
-def _zigzag(count: int) -> tuple[Ints, Ints]:
-    order = [(down, total - down) for total in range(count) for down in range(total + 1)]
-    down, across = np.array(order[:count]).T
-    return down, across
+def _surroundings(picture: Ints, mouth: Rectangle | None) -> Floats:
+    """The rectangle and its margins, in cells."""
+    rows, columns = picture.shape
+    left, top, width, height = mouth or (0, 0, columns, rows)
+    if not (0 <= left < left + width <= columns and 0 <= top < top + height <= rows):
+        raise UtteranceError(f"its mouth, {left} {top} {width} {height}, is not within {columns}x{rows} pixels")
+    (down, vertical), (across, horizontal) = _cells(top, height, rows), _cells(left, width, columns)
+    return vertical @ picture[down, across].astype(np.float32) @ horizontal.T
 
 
 @lru_cache(64)
-def _cosines(size: int, orders: int) -> Floats:
-    return (np.cos(np.pi / size * np.outer(range(orders), np.arange(size) + 0.5)) / size).astype(np.float32)
+def _cells(first: int, length: int, pixels: int) -> tuple[slice, Floats]:
+    """The pixels that are needed, and their share of each cell."""
+    edges = first + length * np.arange(-_MARGIN, _SIDE + _MARGIN + 1) / _SIDE
+    start, stop = max(math.floor(edges[0]), 0), min(math.ceil(edges[-1]), pixels)
+    return slice(start, stop), _averaging(edges - start, stop - start)
+
+
+def _averaging(edges: Floats, pixels: int) -> Floats:
+    """The matrix that takes the mean between each two edges. The outermost pixels go on for ever."""
+    covered = edges[:, None] - np.arange(pixels)
+    covered[:, 1:] = np.maximum(covered[:, 1:], 0)
+    covered[:, :-1] = np.minimum(covered[:, :-1], 1)
+    return (np.diff(covered, axis=0) / np.diff(edges)[:, None]).astype(np.float32)
+
+
+def _motion_centre(cells: Floats) -> Floats:
+    """How far the liveliest part of the rectangle is from its middle, in cells down and across."""
+    motion = np.square(np.diff(cells[:, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN], axis=0)).sum(axis=0)
+    places = np.arange(_SIDE) - (_SIDE - 1) / 2
+    blur = np.exp(-0.5 * ((places[:, None] - places) / _BLUR) ** 2)
+    motion = blur @ motion @ blur
+    peak = np.maximum(motion - motion.max() / 2, 0) ** 2 + 1e-9
+    return (np.array([peak.sum(axis=1), peak.sum(axis=0)]) @ places / peak.sum()).clip(-_MARGIN, _MARGIN)
+
+
+def _lowest_dct(cells: Floats, shift: Floats, count: int) -> Floats:
+    """In zigzag order, of the rectangle moved by that many cells."""
+    orders = [(down, total - down) for total in range(_SIDE) for down in range(total + 1)]
+    down, across = np.array(orders[:count]).T
+    cosines = np.cos(np.pi / _SIDE * np.outer(range(max(down + across) + 1), np.arange(_SIDE) + 0.5)) / _SIDE
+    vertical, horizontal = (
+        cosines.astype(np.float32) @ _averaging(_MARGIN + own + np.arange(_SIDE + 1), cells.shape[1]) for own in shift
+    )
+    return (vertical @ cells @ horizontal.T)[:, down, across]
 
 
 def _own_features(path: Path) -> Floats:

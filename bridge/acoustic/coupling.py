@@ -3,6 +3,7 @@
 The first chain moves by the model's transitions. Given its move, the coupling says which others move too.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -11,6 +12,7 @@ from typing import Literal
 import numpy as np
 
 from bridge.acoustic.asynchrony import spreads
+from bridge.features.extraction import is_video
 from lexicons.arrays import Bools, Floats, Ints
 
 Across = Literal["none", "silence", "words"]
@@ -18,6 +20,12 @@ ARTICULATORS = ("tongue", "lips", "glottis")  # the chains of an articulatory mo
 MOST_SLACK = 4
 
 _SMOOTHING = 20.0  # frames' worth of all states' habits in each state's, and of the first guess in those
+
+
+def sides(front_ends: Sequence[str]) -> tuple[int, ...]:
+    """Streams in two groups: 1 for video and 0 for audio; or, if all are alike, 1 for all but the first."""
+    watched = tuple(int(is_video(spec)) for spec in front_ends)
+    return watched if len(set(watched)) > 1 else tuple(min(n, 1) for n in range(len(watched)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +66,10 @@ class Coupling:
         """Places in the flat table."""
         return ((2 * roots + held) * len(self.spreads) + spread) * len(self.steps) + step
 
-    def leads(self, events: Ints) -> Ints:
-        """[events, chains]: the states by which each chain was ahead of the first."""
-        places = self.spreads[events // len(self.steps) % len(self.spreads)]
-        return places - places[:, :1]
+    def places(self, events: Ints) -> Ints:
+        """[frames, chains]: the states that each chain has left behind, from the event after each frame."""
+        steps = self.steps[events % len(self.steps)]
+        return steps.cumsum(axis=0) - steps
 
     def untrained(self, roots: int) -> "Coupling":
         return self.fitted(np.zeros(roots * self.possible.size))

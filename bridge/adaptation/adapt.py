@@ -3,6 +3,7 @@
 import logging
 import shutil
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from bridge.adaptation.gathering import gather
@@ -53,12 +54,16 @@ def adapt_into(
     """As `adapt`, saving the model, `failures.tsv`, and the labellers and language model that it had."""
     with output_folder(out, overwrite) as folder:
         adapted, outcome = _adapt(model, corpus, method, **options)
-        adapted.save(folder)
-        for name in _COMPANIONS:
-            if path := companion(model, name):
-                shutil.copyfile(path, folder / name)
-        write_failures(folder, outcome.failures)
+        save_adapted(adapted, model, outcome, folder)
     return outcome
+
+
+def save_adapted(adapted: Model, source: ModelLike, outcome: Outcome, folder: Path) -> None:
+    adapted.save(folder)
+    for name in _COMPANIONS:
+        if path := companion(source, name):
+            shutil.copyfile(path, folder / name)
+    write_failures(folder, outcome.failures)
 
 
 def _adapt(

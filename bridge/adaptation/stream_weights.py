@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bridge.acoustic.coupling import sides
 from bridge.adaptation.adapt import save_adapted
 from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.corpus.utterance import Corpus
@@ -70,7 +71,7 @@ def tune_streams_into(
 def _tune(source: ModelLike, corpus: Corpus, lm: LanguageModelLike, options: dict[str, Any]) -> TunedStreams:
     if not isinstance(model := as_model(source), Model) or len(model.stream_weights) == 1:
         raise InputError("this model has one stream, so there are no weights to choose")
-    is_second = np.array(model.acoustic.sides, bool)
+    is_second = np.array(sides([s.source.front_end for s in model.acoustic.streams]), bool)
     corpus = remembered(_usable(corpus, model))
     options = options | {"beams": replace(options.get("beams", Beams()), lattice_beam=0.0)}
     own = np.array(model.stream_weights) + 1e-9  # a side that weighs nothing is shared evenly

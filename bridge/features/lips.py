@@ -19,11 +19,12 @@ from bridge.corpus.video import (
 from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.runtime.failures import UtteranceError
 from lexicons import InputError
-from lexicons.arrays import Floats, Ints
+from lexicons.arrays import Bools, Floats, Ints
 
 COEFFICIENTS, MOST_COEFFICIENTS = 35, 400
 _SIDE, _MARGIN = 36, 9  # cells: across the rectangle whatever its pixels, and as far as it may move
 _BLUR = 3.5  # cells
+_LEAST_CONTRAST = 1 / 3  # of the utterance's usual
 
 
 class Lips:
@@ -53,6 +54,8 @@ class Lips:
         check_length(utterance, utterance.recording.audio.duration if seconds is None else seconds)
         if not len(times):
             raise UtteranceError(f"{path} has no picture at {utterance.start:g} s")
+        kept = _not_blank(cells)
+        times, cells = times[kept], cells[kept]
         values = _lowest_dct(cells, _motion_centre(cells) if self.follow else np.zeros(2), self.coefficients)
         features = _between(values, np.interp(wanted, times, np.arange(len(times))))
         # Light, and where the head rests, differ from one utterance to the next.
@@ -83,6 +86,12 @@ def _averaging(edges: Floats, pixels: int) -> Floats:
     covered[:, 1:] = np.maximum(covered[:, 1:], 0)
     covered[:, :-1] = np.minimum(covered[:, :-1], 1)
     return (np.diff(covered, axis=0) / np.diff(edges)[:, None]).astype(np.float32)
+
+
+def _not_blank(cells: Floats) -> Bools:
+    """A lost key frame or a fade leaves pictures of one shade, which would swamp all the others."""
+    contrast = cells.std(axis=(1, 2))
+    return contrast >= _LEAST_CONTRAST * np.median(contrast)
 
 
 def _motion_centre(cells: Floats) -> Floats:

@@ -38,10 +38,12 @@ def show(
     schemes: Iterable[str] = (),
     silence: SilenceLike = "optional",
     landmarks: AnyPath | None = None,
+    asynchrony: AnyPath | None = None,
     overwrite: bool = False,
 ) -> Path:
     """Draw a binary FST, a grammar, a language model, a lattice, words of a lexicon or the durations of
-    a model's phones; or, given a bank, the landmarks of an audio file. Returns the picture's path."""
+    a model's phones. Of a recording, draw the `landmarks` that a bank finds, or the `asynchrony` that
+    a model does. Returns the picture's path."""
     path = Path(thing)
     out = Path(out or f"{path.resolve().stem}.svg")
     check_free(out, overwrite)
@@ -52,6 +54,10 @@ def show(
         from bridge.recognition.model import Model
 
         return _save_plot(lambda: plot_durations(Model.load(path), words), out)
+    if asynchrony:
+        from bridge.plots.asynchrony import plot_asynchrony
+
+        return _save_plot(lambda: plot_asynchrony(asynchrony, path), out)
     if landmarks or path.suffix.lower() in AUDIO_SUFFIXES:
         return _show_landmarks(path, landmarks, out)
     if path.is_file() and is_lattice_file(path):
@@ -72,7 +78,7 @@ def show(
 
 def _show_landmarks(path: Path, bank: AnyPath | None, out: Path) -> Path:
     if bank is None:
-        raise InputError.at(path, None, "audio is drawn with --landmarks BANK")
+        raise InputError.at(path, None, "audio is drawn with --landmarks BANK or --asynchrony MODEL")
     from bridge.corpus.utterance import Utterance
     from bridge.landmarks.bank import Landmarks
     from bridge.plots.spectrogram import plot_landmarks

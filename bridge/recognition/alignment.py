@@ -10,7 +10,7 @@ import numpy as np
 from bridge.corpus.labels import Interval
 from bridge.corpus.utterance import Utterance
 from lexicons import Entry
-from lexicons.arrays import Ints
+from lexicons.arrays import Ints, offsets_of
 
 FlagKind = Literal["guessed", "noise", "mismatch", "missing", "extra"]
 ERRORS = "mismatch", "missing", "extra"
@@ -40,6 +40,8 @@ class Alignment:
     leaves: Ints = field(compare=False)  # of each frame, in the first tree: the targets of a hybrid network
     flags: list[Flag] = field(default_factory=list)
     doubt: float = 0.0  # from 0 to 1: evidence against the transcript that was too weak for a flag
+    # [frames, chains]: the states that each has left behind, if the model's chains may be out of step.
+    places: Ints = field(default_factory=lambda: np.zeros((0, 0), np.int64), compare=False)
 
     @property
     def confidence(self) -> float:
@@ -86,4 +88,6 @@ def joined(utterance: Utterance, pieces: Sequence[Alignment]) -> Alignment:
     leaves, entries = np.concatenate([x.leaves for x in pieces]), [e for x in pieces for e in x.entries]
     figures, frames = [(x.log_likelihood, x.doubt) for x in pieces], [len(x.leaves) for x in pieces]
     likelihood, doubt = np.average(figures, axis=0, weights=frames).tolist()
-    return Alignment(utterance, words, syllables, phones, likelihood, entries, leaves, flags, doubt)
+    passed = offsets_of([x.places.max(initial=-1) + 1 for x in pieces])
+    places = np.concatenate([x.places + before for x, before in zip(pieces, passed, strict=False)])
+    return Alignment(utterance, words, syllables, phones, likelihood, entries, leaves, flags, doubt, places)

@@ -1,6 +1,7 @@
 """From the best path through a script to a time or a flag for every token."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from bridge.corpus.labels import Interval
 from bridge.corpus.utterance import Utterance
-from bridge.graph.network import PAUSE
+from bridge.graph.network import NONE, PAUSE
 from bridge.recognition.alignment import Alignment, Flag, FlagKind
 from bridge.recognition.scripts import NO_TOKEN, Marks, Scripts
 from bridge.search.trellis import Trellis
@@ -63,7 +64,10 @@ def reconciled(
     if scripts.branching:
         leaves = scripts.branching.origins[leaves]
     likelihood = float(path.acoustic.sum(dtype=float)) / len(leaves)
-    return Alignment(utterance, words, syllables, phones, likelihood, entries, leaves, flags)
+    alignment = Alignment(utterance, words, syllables, phones, likelihood, entries, leaves, flags)
+    if (coupling := scripts.compiler.phones.tying.coupling) and len(events := path.space.graph.events):
+        return replace(alignment, places=coupling.places(events[path.arc_numbers[path.arcs["label"] != NONE]]))
+    return alignment
 
 
 def _readings(path: Trellis, lexicon: Lexicon, marks: Marks) -> list[_Said]:

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
 
 from bridge.corpus.utterance import identifier
 from bridge.lattice.files import LatticesLike, read_lattices
 from bridge.lattice.outputs import Transcript, write_transcripts
 from bridge.lattice.voting import rover
-from bridge.runtime.failures import Failure, Outcome
+from bridge.runtime.failures import Failure, Outcome, read_failures
 from lexicons import InputError
 from lexicons.storage import output_folder
 from lexicons.text import AnyPath
@@ -20,7 +22,7 @@ def vote(
 
     Those that have no result for an utterance abstain.
     """
-    if isinstance(decodings, str) or len(decodings) < 2:
+    if isinstance(decodings, str | Path) or len(decodings) < 2:
         raise InputError("a vote needs two decodings or more")
     with output_folder(out, overwrite) as folder:
         return write_transcripts(folder, _winners(decodings, trust))
@@ -29,7 +31,8 @@ def vote(
 def _winners(decodings: Sequence[LatticesLike], trust: float) -> Iterator[Transcript | Failure]:
     ballots, failures = defaultdict[str, list[Transcript]](list), dict[str, Failure]()
     for decoding in decodings:
-        for found in read_lattices(decoding):
+        earlier = read_failures(Path(decoding)) if isinstance(decoding, str | Path) else []
+        for found in chain(earlier, read_lattices(decoding)):
             if isinstance(found, Failure):
                 failures.setdefault(found.utterance, found)
             else:

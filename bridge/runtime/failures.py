@@ -1,5 +1,6 @@
 """Faults that cost one utterance and let the others go on."""
 
+import csv
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 from bridge.runtime.tables import write_table
 from lexicons import InputError
-from lexicons.text import listed
+from lexicons.text import listed, read_text
 
 FAILURES_FILE = "failures.tsv"
 
@@ -41,6 +42,14 @@ def log_left_out(logger: logging.Logger, failures: list[Failure]) -> None:
     """For calls that have no folder to write the failures in."""
     if failures:
         logger.warning("Left out %d utterances: %s", len(failures), first_reasons(failures))
+
+
+def read_failures(folder: Path) -> list[Failure]:
+    """Those that `write_failures` left there, if any."""
+    if not (folder / FAILURES_FILE).is_file():
+        return []
+    rows = csv.reader(read_text(folder / FAILURES_FILE).split("\n")[1:], delimiter="\t")
+    return [Failure(row[0], " ".join(row[1:])) for row in rows if row]
 
 
 def write_failures(folder: Path, failures: Iterable[Failure]) -> None:

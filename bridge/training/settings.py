@@ -147,6 +147,11 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
         heard = (msgspec.structs.replace(s, weight=s.weight * (1 - VIDEO_WEIGHT)) for s in self.streams)
         return self.changed(streams=(*heard, StreamSettings(features="lips", weight=VIDEO_WEIGHT)))
 
+    def with_asynchrony(self, **changes: Any) -> "Settings":
+        """H8, H9. The changes are to the fields of `AsynchronySettings`."""
+        own = self.asynchrony or AsynchronySettings()
+        return self.changed(asynchrony=msgspec.structs.replace(own, **changes))
+
     def changed(self, **changes: Any) -> "Settings":
         return msgspec.structs.replace(self, **changes)
 

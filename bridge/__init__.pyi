@@ -3,6 +3,8 @@ from bridge.acoustic.multipath import Multipath as Multipath
 from bridge.adaptation.adapt import adapt as adapt
 from bridge.adaptation.adapt import adapt_into as adapt_into
 from bridge.adaptation.methods import AdaptationSettings as AdaptationSettings
+from bridge.adaptation.stream_weights import tune_streams as tune_streams
+from bridge.adaptation.stream_weights import tune_streams_into as tune_streams_into
 from bridge.analysis.census import analyze_splits as analyze_splits
 from bridge.analysis.prompts import make_prompts as make_prompts
 from bridge.analysis.repeats import analyze_repeats as analyze_repeats
@@ -47,6 +49,7 @@ from bridge.lattice.voting import rover as rover
 from bridge.neural.model import NeuralModel as NeuralModel
 from bridge.plots.analysis import plot_analysis as plot_analysis
 from bridge.plots.analysis import write_analysis as write_analysis
+from bridge.plots.asynchrony import plot_asynchrony as plot_asynchrony
 from bridge.plots.prosody import plot_prosody as plot_prosody
 from bridge.plots.show import show as show
 from bridge.prosody.analyzer import ProsodyAnalyzer as ProsodyAnalyzer
@@ -73,8 +76,10 @@ from bridge.rescoring.rescorer import Rescorer as Rescorer
 from bridge.rescoring.results import rescore as rescore
 from bridge.rescoring.tuning import Tuned as Tuned
 from bridge.rescoring.tuning import tune as tune
+from bridge.rescoring.votes import vote as vote
 from bridge.runtime.failures import Failure as Failure
 from bridge.search.space import Beams as Beams
+from bridge.training.settings import AsynchronySettings as AsynchronySettings
 from bridge.training.settings import DurationSettings as DurationSettings
 from bridge.training.settings import Settings as Settings
 from bridge.training.settings import StreamSettings as StreamSettings

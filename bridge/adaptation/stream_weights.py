@@ -14,8 +14,8 @@ from bridge.corpus.video import without_video
 from bridge.evaluation.errors import score
 from bridge.features.extraction import remembered
 from bridge.recognition.model import Model, ModelLike, as_model
+from bridge.recognition.model_lexicon import language_model_for
 from bridge.recognition.recognizer import Recognizer
-from bridge.recognition.results import language_model_for
 from bridge.runtime.failures import Failure, Outcome, first_reasons, log_left_out
 from bridge.runtime.tables import write_table
 from bridge.search.space import Beams
@@ -103,7 +103,9 @@ def _tune(source: ModelLike, corpus: Corpus, lm: LanguageModelLike, options: dic
     _, _, best = min((total, abs(step - start), step) for total, step in zip(smooth, tried, strict=True))
     logger.info("The weights %s make %.2f%% errors", ",".join(map(str, weights(best))), rates[best])
     outcome = Outcome(len(corpus) + len(corpus.failures) - len(failures), failures)
-    return TunedStreams(model.weighted(weights(best)), rates[best], {weights(n): rates[n] for n in tried}, outcome)
+    return TunedStreams(
+        model.weighted(weights(best)), rates[best], {weights(n): rates[n] for n in tried}, outcome
+    )
 
 
 def _usable(corpus: Corpus, model: Model) -> Corpus:

@@ -24,7 +24,8 @@ def training_options(command: F) -> F:
     )
     slack = click.option("--slack", type=int, help="The states that a chain may be ahead.  [default: 2]")
     across = click.option(
-        "--across", help="The word boundaries that chains cross apart: none, silence or words.  [default: none]"
+        "--across",
+        help="The word boundaries that chains cross apart: none, silence or words.  [default: none]",
     )
     return video(kind(slack(across(command))))
 

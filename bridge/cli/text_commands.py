@@ -73,6 +73,7 @@ def lm(
     "--view", help="For a lexicon: paths, tree or network. For a model's phones: durations.  [default: paths]"
 )
 @click.option("--landmarks", type=PATH, help="For audio: the bank whose landmarks to draw.")
+@click.option("--asynchrony", type=PATH, help="For a transcribed recording: the model whose chains to draw.")
 @scheme_options
 @silence_option
 @overwrite_option

@@ -1,6 +1,7 @@
 """The frames of a video. Importing this needs the `media` extra, so callers do it late."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -30,7 +31,7 @@ class Track(NamedTuple):
 class Frames(NamedTuple):
     times: Floats  # of the middle of each, in seconds
     values: Floats
-    seconds: float | None  # that the whole video lasts, if that is known
+    seconds: float  # that the whole video lasts
 
 
 def has_pictures(path: Path) -> bool:
@@ -42,7 +43,7 @@ def describe(path: Path) -> Track:
     with reported(path, "video"), open_container(path) as container:
         stream = _track(container, path)
         count = stream.frames or sum(bool(packet.size) for packet in container.demux(stream))
-        return Track(_rate(stream), count, stream.height, stream.width)
+        return Track(_rate(stream), count, stream.codec_context.height, stream.codec_context.width)
 
 
 def read_frames(path: Path, start: float, end: float, measure: Callable[[Ints], Floats]) -> Frames:
@@ -57,7 +58,7 @@ def read_frames(path: Path, start: float, end: float, measure: Callable[[Ints], 
 def _read(path: Path, aim: float, start: float, end: float, measure: Callable[[Ints], Floats]) -> Frames:
     with open_container(path) as container:
         stream, converter = _track(container, path), VideoReformatter()
-        stream.thread_count = 1  # utterances are read side by side already
+        stream.codec_context.thread_count = 1  # utterances are read side by side already
         # The sound's first sample is time zero, wherever the picture begins.
         first = next(chain(container.streams.audio, [stream]))
         zero, period = _seconds(first, first.start_time), 1 / _rate(stream)
@@ -71,10 +72,19 @@ def _read(path: Path, aim: float, start: float, end: float, measure: Callable[[I
                 times.append(shown + period / 2)
                 values.append(measure(np.rot90(grey, round(frame.rotation / 90))))
             if shown > end:
-                stated = stream.duration and _seconds(stream, (stream.start_time or 0) + stream.duration)
-                whole = stated - zero if stated else container.duration and container.duration / av.time_base
-                return Frames(np.array(times), np.array(values), whole or None)
+                return Frames(np.array(times), np.array(values), _end(path, path.stat().st_mtime_ns) - zero)
     return Frames(np.array(times), np.array(values), shown + period)
+
+
+@lru_cache(64)
+def _end(path: Path, modified: int) -> float:
+    """From the packets, because what a container states may be a guess."""
+    with open_container(path) as container:
+        stream, end = _track(container, path), 0.0
+        period = 1 / _rate(stream)
+        for packet in (packet for packet in container.demux(stream) if packet.size):
+            end = end + period if packet.pts is None else max(end, _seconds(stream, packet.pts) + period)
+        return end
 
 
 def _tracks(container: InputContainer) -> Iterator[av.VideoStream]:

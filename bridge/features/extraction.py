@@ -96,7 +96,9 @@ class _Remembered(Utterance):
 def remembered(corpus: Corpus) -> Corpus:
     """With each utterance keeping its features in memory, for a corpus that is decoded again and again."""
     names = [item.name for item in fields(Utterance)]
-    kept = (u if isinstance(u, _Remembered) else _Remembered(**{x: getattr(u, x) for x in names}) for u in corpus)
+    kept = (
+        u if isinstance(u, _Remembered) else _Remembered(**{x: getattr(u, x) for x in names}) for u in corpus
+    )
     return Corpus(kept, corpus.failures, corpus.transcripts)
 
 
@@ -115,7 +117,9 @@ def extract(
 
     def unreduced(utterance: Utterance) -> list[Floats]:
         known = utterance.features if isinstance(utterance, _Remembered) else {}
-        keys = [(utterance.start, utterance.duration, sampling_rate, speed, s.front_end, s.warp) for s in sources]
+        keys = [
+            (utterance.start, utterance.duration, sampling_rate, speed, s.front_end, s.warp) for s in sources
+        ]
         if wanted := [n for n, key in enumerate(keys) if key not in known]:
             samples = utterance.load(round(sampling_rate / speed))
             if not (frames := frame_count(len(samples), sampling_rate)):

@@ -51,7 +51,7 @@ class Lips:
             return _between(values, wanted * rate - 0.5)
         measure = partial(_surroundings, mouth=mouth_of(utterance))
         times, cells, seconds = pictures().read_frames(path, wanted[0], wanted[-1], measure)
-        check_length(utterance, utterance.recording.audio.duration if seconds is None else seconds)
+        check_length(utterance, seconds)
         if not len(times):
             raise UtteranceError(f"{path} has no picture at {utterance.start:g} s")
         kept = _not_blank(cells)
@@ -67,7 +67,9 @@ def _surroundings(picture: Ints, mouth: Rectangle | None) -> Floats:
     rows, columns = picture.shape
     left, top, width, height = mouth or (0, 0, columns, rows)
     if not (0 <= left < left + width <= columns and 0 <= top < top + height <= rows):
-        raise UtteranceError(f"its mouth, {left} {top} {width} {height}, is not within {columns}x{rows} pixels")
+        raise UtteranceError(
+            f"its mouth, {left} {top} {width} {height}, is not within {columns}x{rows} pixels"
+        )
     (down, vertical), (across, horizontal) = _cells(top, height, rows), _cells(left, width, columns)
     return vertical @ picture[down, across].astype(np.float32) @ horizontal.T
 
@@ -110,7 +112,8 @@ def _lowest_dct(cells: Floats, shift: Floats, count: int) -> Floats:
     down, across = np.array(orders[:count]).T
     cosines = np.cos(np.pi / _SIDE * np.outer(range(max(down + across) + 1), np.arange(_SIDE) + 0.5)) / _SIDE
     vertical, horizontal = (
-        cosines.astype(np.float32) @ _averaging(_MARGIN + own + np.arange(_SIDE + 1), cells.shape[1]) for own in shift
+        cosines.astype(np.float32) @ _averaging(_MARGIN + own + np.arange(_SIDE + 1), cells.shape[1])
+        for own in shift
     )
     return (vertical @ cells @ horizontal.T)[:, down, across]
 

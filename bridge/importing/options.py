@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 import numpy as np
 
 from bridge.features.extraction import open_front_end
+from bridge.features.frames import FrontEnd
 from lexicons import InputError
 
 T = TypeVar("T")
@@ -62,7 +63,8 @@ class Options:
         try:
             if sampling_rate not in RATES:
                 raise InputError(f"{sampling_rate} Hz is not a sampling rate of speech")
-            return int(open_front_end(front_end)(np.zeros(sampling_rate // 4), sampling_rate).shape[1])
+            compute = cast(FrontEnd, open_front_end(front_end))
+            return int(compute(np.zeros(sampling_rate // 4), sampling_rate).shape[1])
         except InputError as error:
             raise InputError.at(self.path, None, str(error)) from None
 

@@ -48,6 +48,8 @@ class _Noisy:
 
     def blocks(self, start: float, duration: float) -> Iterator[Floats]:
         speech = self.clean.load(RATE)
-        added = self.noise.take(zlib.crc32(self.clean.id.encode()) % len(self.noise) + np.arange(len(speech)), mode="wrap")
+        added = self.noise.take(
+            zlib.crc32(self.clean.id.encode()) % len(self.noise) + np.arange(len(speech)), mode="wrap"
+        )
         mixed = speech + added * speech.std() / added.std() * 10 ** (-self.snr / 20)
         return Samples(mixed[None], RATE).blocks(start, duration)

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
-from bridge.runtime.builtin import model_folder
+from bridge.runtime.builtin import companion, model_folder
+from lexicons import InputError
 from lexicons.lexicon import LexiconLike
+from lexicons.lm.grammar import LanguageModelLike
 
 MODEL_FILE, LM_FILE = "model.npz", "lm.arpa.gz"
 
@@ -15,3 +17,10 @@ def lexicon_of(source: Path) -> LexiconLike:
     from bridge.recognition.model import Model  # which imports Numba
 
     return Model.load(source).lexicon
+
+
+def language_model_for(model: object, given: LanguageModelLike | None) -> LanguageModelLike:
+    """By default, the one in the model's folder."""
+    if (found := companion(model, LM_FILE) if given is None else given) is None:
+        raise InputError("this model has no language model of its own; give one with --lm")
+    return found

@@ -66,7 +66,9 @@ def reconciled(
     likelihood = float(path.acoustic.sum(dtype=float)) / len(leaves)
     alignment = Alignment(utterance, words, syllables, phones, likelihood, entries, leaves, flags)
     if (coupling := scripts.compiler.phones.tying.coupling) and len(events := path.space.graph.events):
-        return replace(alignment, places=coupling.places(events[path.arc_numbers[path.arcs["label"] != NONE]]))
+        return replace(
+            alignment, places=coupling.places(events[path.arc_numbers[path.arcs["label"] != NONE]])
+        )
     return alignment
 
 

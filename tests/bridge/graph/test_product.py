@@ -53,9 +53,15 @@ def coupled(random, slack, across, gestures):
     tying = replace(PLAIN, coupling=coupling.fitted(np.zeros(ROOTS * coupling.possible.size)))
     counts = random.integers(50, size=tying.coupling.table.shape) * coupling.possible
     if gestures:  # every state asks about the lips, and failing that about the tongue or the glottis
-        questions = Question("lips", ("closed", "silent")), Question("glottis", ("off",)), Question("tongue", ("low",))
+        questions = (
+            Question("lips", ("closed", "silent")),
+            Question("glottis", ("off",)),
+            Question("tongue", ("low",)),
+        )
         splits = [
-            row for r in range(ROOTS) for row in ([0, 0, 2 * r + 1, ~(3 * r)], [0, 1 + r % 2, ~(3 * r + 2), ~(3 * r + 1)])
+            row
+            for r in range(ROOTS)
+            for row in ([0, 0, 2 * r + 1, ~(3 * r)], [0, 1 + r % 2, ~(3 * r + 2), ~(3 * r + 1)])
         ]
         tree = with_subtrees(PLAIN.streams[0], Tree(questions, 2 * np.arange(ROOTS), np.array(splits)), 0)
         tying = replace(tying, streams=(tree, tree))
@@ -74,7 +80,11 @@ def enumerated(tying, transitions, likelihoods):
         for row in graph.arcs[graph.offsets[node] : graph.offsets[node + 1]].tolist():
             arc = dict(zip(graph.arcs.dtype.names, row, strict=True))
             is_between = graph.node_columns[arc["dst"]] == NONE and arc["dst"] != graph.end
-            found += [((arc, *more), to) for more, to in onward(arc["dst"])] if is_between else [((arc,), arc["dst"])]
+            found += (
+                [((arc, *more), to) for more, to in onward(arc["dst"])]
+                if is_between
+                else [((arc,), arc["dst"])]
+            )
         return found
 
     @cache
@@ -158,7 +168,9 @@ def test_the_product_agrees_with_enumeration(engine, slack, gestures, across):
     _, rest = paths.distances(trellis.src, trellis.dst, trellis.costs(), len(trellis.times), True)
     assert -rest[0] == pytest.approx(total, abs=1e-3)
 
-    strings = {words: score for words, (score, _) in lattice_strings(word_lattice(trellis, WORDS, "u")).items()}
+    strings = {
+        words: score for words, (score, _) in lattice_strings(word_lattice(trellis, WORDS, "u")).items()
+    }
     assert max(strings, key=strings.get) == max(best, key=best.get)
     assert all(score <= best[words] + 1e-3 for words, score in strings.items())
     assert {word for words in strings for word in words} == {word for words in best for word in words}
@@ -180,7 +192,9 @@ def test_chains_in_step_score_as_the_single_chain():
     assert all(np.allclose(kept[name], plain.arcs[name]) for name in plain.arcs.dtype.names)
 
 
-@pytest.mark.parametrize(("gestures", "slack"), [({}, 1), ({}, 2), ({"a": GESTURES["a"], "SIL": GESTURES["SIL"]}, 2)])
+@pytest.mark.parametrize(
+    ("gestures", "slack"), [({}, 1), ({}, 2), ({"a": GESTURES["a"], "SIL": GESTURES["SIL"]}, 2)]
+)
 def test_a_word_has_the_states_and_moves_of_the_product_topology(gestures, slack):
     tying = Tying.monophone({"SIL": Topology.left_to_right(1), "a": Topology.left_to_right(5)}, 2)
     tying = replace(tying, coupling=Coupling(slack, "none", (0, 1), 1.0, gestures).untrained(6))
@@ -192,7 +206,9 @@ def test_a_word_has_the_states_and_moves_of_the_product_topology(gestures, slack
     for node in np.flatnonzero(graph.node_columns != NONE):
         arcs = graph.arcs[graph.offsets[node] : graph.offsets[node + 1]]
         for label in set(arcs["label"]):
-            assert sum(math.exp(-cost) for cost in arcs["cost"][arcs["label"] == label]) == pytest.approx(1, abs=1e-5)
+            assert sum(math.exp(-cost) for cost in arcs["cost"][arcs["label"] == label]) == pytest.approx(
+                1, abs=1e-5
+            )
 
 
 def test_a_product_past_the_limit_is_refused(monkeypatch):

@@ -78,7 +78,7 @@ def test_frames_keep_time_with_the_audio_in_any_part_and_at_any_speed(tmp_path, 
     found = STILL(replace(whole, start=3.5, duration=1.0), 100)[:, 0]
     assert abs(np.argmax(found > found[0] + 40) - 50) <= (
         4 if name == "a.mpg" else 2
-    )  # where few pictures have times
+    )  # its times are guessed
 
 
 def test_the_rectangle_follows_a_mouth_that_has_drifted(tmp_path):

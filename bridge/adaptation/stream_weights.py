@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 TUNING_FILE = "stream_weights.tsv"
 _STEPS = 10  # from no weight to all of it
-_WORSE = 2.0  # standard deviations above the fewest errors, at which the search turns back
+_WORSE = 0.5  # standard deviations above the fewest errors, at which the search turns back
 
 
 class TunedStreams(NamedTuple):

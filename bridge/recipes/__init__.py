@@ -1,5 +1,6 @@
 """What the recipes in `egs/` are written with."""
 
+from bridge.features.extraction import remembered
 from bridge.recipes.an4 import an4
 from bridge.recipes.babble import babble, in_noise
 from bridge.recipes.degradations import degraded
@@ -32,6 +33,7 @@ __all__ = [
     "plain_phones",
     "prosody_experiments",
     "radio_news",
+    "remembered",
     "stressed",
     "timit",
     "with_helsinki_labels",

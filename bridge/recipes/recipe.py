@@ -91,6 +91,13 @@ class Recipe:
         work = partial(adapt_into, model, corpus, method=method, **options, **self._search)
         return self._step(name, corpus, [repr((method, options)).encode(), *_contents(model)], work)
 
+    def tune_streams(self, name: str, model: Path, corpus: Corpus, lm: Path, **options: Any) -> Path:
+        from bridge.adaptation.stream_weights import tune_streams_into
+
+        options |= self._search
+        inputs = [repr(options).encode(), lm.read_bytes(), *_contents(model)]
+        return self._step(name, corpus, inputs, partial(tune_streams_into, model, corpus, lm=lm, **options))
+
     def align(self, name: str, model: Path, corpus: Corpus) -> Path:
         return self._step(name, corpus, _contents(model), partial(align, model, corpus))
 

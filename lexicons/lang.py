@@ -82,7 +82,7 @@ def make_lang(
             raise InputError("guessing needs the lexicon's language: give it with --language")
         lexicon = apply_schemes(lexicon.with_counts(counts or lexicon.counts), schemes)
         if guess:
-            lexicon = lexicon.with_guesses([*counts, *(words_of(lm) if lm else ())])
+            lexicon = lexicon.with_guesses([*counts, *(words_of(lm.vocabulary) if lm else ())])
         lexicon = lexicon.rewritten(entry for entry in lexicon if entry.word.plain not in SENTENCE_MARKS)
         fsts = {"L": lexicon.to_fst(silence), "L_disambig": lexicon.to_fst(silence, disambiguate=True)}
         _write_tables(folder, lexicon, fsts["L_disambig"], formats)

@@ -151,6 +151,15 @@ class Lexicon:
             vars(lexicon).pop(cached, None)
         return lexicon
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what it has worked out, so that equal lexicons pickle alike."""
+        return {name: vars(self)[name] for name in ("entries", "counts", "background")}
+
+    def __copy__(self) -> "Lexicon":
+        lexicon = object.__new__(type(self))
+        vars(lexicon).update(vars(self))
+        return lexicon
+
     def __len__(self) -> int:
         return len(self.entries)
 

@@ -33,6 +33,7 @@ from bridge.cli.options import (
     json_option,
     multipath_options,
     overwrite_option,
+    scheduler_option,
     scheme_options,
     silence_option,
 )
@@ -91,6 +92,7 @@ def check(corpus: Path, allow_commands: bool, as_json: bool, **options: Any) -> 
 @silence_option
 @guess_option
 @corpus_options
+@scheduler_option
 @overwrite_option
 def train(
     corpus: Path,
@@ -136,6 +138,7 @@ def train(
 @multipath_options
 @engine_options
 @corpus_options
+@scheduler_option
 @overwrite_option
 @style_options.mode_option
 def decode(model: Path, corpus: Path, out: Path, allow_commands: bool, **options: Any) -> None:
@@ -152,6 +155,7 @@ def decode(model: Path, corpus: Path, out: Path, allow_commands: bool, **options
 @click.argument("corpus", type=PATH)
 @click.argument("out", type=PATH)
 @aligning_options
+@scheduler_option
 @style_options.mode_option
 def align(model: Path, corpus: Path, out: Path, allow_commands: bool, **options: Any) -> None:
     """Time the words, syllables and phones of transcripts: TextGrids, CTM files and Lhotse supervisions."""

@@ -38,6 +38,23 @@ corpus_options = _options(
     click.option("--lexicon", type=PATH, help="A pronouncing dictionary, or a lang directory."),
     reading_options,
 )
+
+
+def _connect(context: click.Context, _: click.Parameter, address: str | None) -> Any:
+    if address is None:
+        return None
+    from bridge.runtime.cluster import dask_client
+
+    return context.with_resource(dask_client(address))
+
+
+scheduler_option = click.option(
+    "--scheduler",
+    "executor",
+    metavar="ADDRESS",
+    callback=_connect,
+    help="Work on this Dask cluster: its address, or its scheduler file.",
+)
 engine_options = _options(
     click.option("--engine", help="native or k2.  [default: native]"),
     click.option("--device", help="For k2 and neural models: cpu, cuda or cuda:N.  [default: cpu]"),

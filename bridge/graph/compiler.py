@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
+from itertools import chain
 from tempfile import SpooledTemporaryFile
 
 import msgspec
 import numpy as np
 
-import lexicons
 from bridge.acoustic.multipath import Branching
 from bridge.acoustic.tying import PhoneTying, Tying
 from bridge.graph.branches import Branches
@@ -17,15 +16,16 @@ from bridge.graph.lexical import Pronunciations, spell_out
 from bridge.graph.network import Graph
 from bridge.graph.product import out_of_step
 from bridge.graph.states import Shapes, expand_states
-from bridge.runtime.cache import cached, digest, sources
-from lexicons import InputError, Lexicon
-from lexicons.arrays import Ints
+from bridge.runtime.language_files import LazyModel
+from lexicons import InputError, Lexicon, NgramModel
+from lexicons.arrays import Ints, Records
 from lexicons.lm.binding import bind, bind_transcripts
 from lexicons.lm.grammar import LanguageModel, LanguageModelLike
 from lexicons.lm.word_graph import WordGraph
 from lexicons.memory import release_freed_memory
 from lexicons.pauses import SilenceLike
 
+MOST_WORD_ARCS = 10_000_000  # each becomes some 25 arcs of states, and takes 2 kB while it is compiled
 _MOST_BYTES_IN_MEMORY = 1 << 24  # of arcs being made
 
 
@@ -51,14 +51,25 @@ class GraphCompiler:
         """One graph with a start for each transcript, all of whose words must be in the lexicon."""
         return self.compile(bind_transcripts(transcripts, self.lexicon, labelled))
 
-    def for_language_model(self, lm: LanguageModelLike) -> Graph:
-        """The graph for a file is cached on disk, under everything that it depends on."""
-        if isinstance(lm, LanguageModel):
-            return self.compile(bind(lm, self.lexicon))
-        if not Path(lm).is_file():
-            raise InputError.at(lm, None, "no such file")
-        key = digest([Path(lm).read_bytes(), "".join(Path(lm).suffixes).encode(), *self._ingredients()])
-        return Graph.from_arrays(cached(key, lambda: self.compile(bind(lm, self.lexicon)).arrays()))
+    def for_language_model(self, lm: LanguageModelLike | LazyModel, most_ngrams: int | None = None) -> Graph:
+        """The graph for a file is cached on disk, under everything that it depends on.
+
+        With `most_ngrams`, an n-gram model is pruned to that many beyond its words.
+        """
+
+        def make(model: LanguageModel) -> dict[str, Records]:
+            if most_ngrams and isinstance(model, NgramModel):
+                model = model.pruned(most_ngrams)
+            grammar = [bind(model, self.lexicon)]  # in a list, so that `compile` can free it
+            if (arcs := len(grammar[0].src)) > MOST_WORD_ARCS:
+                raise InputError(
+                    f"with this lexicon the language model has {arcs:,} arcs, and a graph can take "
+                    f"{MOST_WORD_ARCS:,}; decode with a smaller one, and rescore the lattices with this"
+                )
+            return self.compile(grammar.pop()).arrays()
+
+        ingredients = chain([f"graph {most_ngrams}".encode()], self._ingredients())
+        return Graph.from_arrays(LazyModel.of(lm).derived(ingredients, make))
 
     def compile(self, grammar: WordGraph, entries: Ints | None = None) -> Graph:
         """With `entries`, the grammar's arcs and the graph's marks number those and not the lexicon's."""
@@ -99,4 +110,3 @@ class GraphCompiler:
         for tree in tying.trees:
             yield from (msgspec.json.encode(tree.questions), tree.roots.tobytes(), tree.splits.tobytes())
         yield from (np.ascontiguousarray(array).tobytes() for array in self._words)
-        yield from sources(Path(__file__).parent, Path(lexicons.__file__).parent)

@@ -16,11 +16,14 @@ from bridge.recognition.alignment import Alignment, joined
 from bridge.recognition.anchoring import ANCHOR_BEAMS, pieces
 from bridge.recognition.model import Model, ModelLike, as_model
 from bridge.recognition.multipath import MultipathLike, searched
+from bridge.recognition.parts import Labour
 from bridge.recognition.passes import only_result
 from bridge.recognition.reconciling import reconciled
 from bridge.recognition.refining import Spectrogram, phone_kinds, usual_lengths
 from bridge.recognition.review import DOUBTFUL
 from bridge.recognition.scripts import Marks, Scripts, SecondOpinion
+from bridge.runtime.checkpoints import Checkpoints
+from bridge.runtime.executors import Executor
 from bridge.runtime.failures import Failure
 from bridge.search.engine import Query
 from bridge.search.space import Beams, SearchSpace
@@ -53,6 +56,7 @@ class Aligner:
     """If `strict`, every word is said and nothing else. Without `refine`, times stay on frames.
 
     With `multipath` a word may be said syllable by syllable. It stays one interval; its phones have gaps.
+    With an `executor`, its workers align the parts of a corpus.
     """
 
     def __init__(
@@ -68,8 +72,9 @@ class Aligner:
         engine: str = "native",
         device: str = "cpu",
         jobs: int | None = None,
+        executor: Executor | None = None,
     ) -> None:
-        self.model, self._jobs = as_model(model), jobs
+        self.model, self._labour = as_model(model), Labour(jobs, executor)
         self._scored, self._branching = searched(self.model, multipath)
         self._passes = self._scored.passes(
             engine, device, [_ADAPTATION_BEAMS], ALIGNMENT_BEAMS, partial=False
@@ -84,16 +89,18 @@ class Aligner:
         corpus = read_corpus(utterance)
         return only_result(corpus, self.align_all(corpus))
 
-    def align_all(self, corpus: CorpusLike) -> Iterator[Alignment | Failure]:
+    def align_all(
+        self, corpus: CorpusLike, checkpoints: Checkpoints | None = None
+    ) -> Iterator[Alignment | Failure]:
         """An alignment or a failure for each utterance, adapting on all of each speaker's audio."""
         corpus = read_corpus(corpus)
         scripts = Scripts(
             self.model, self._lexicon, self._silence, corpus.token_counts(), self._guess, self._branching
         )
-        return self._aligned(corpus, scripts)
+        self.model.warn_about(corpus)
+        return self._labour.in_parts(corpus, partial(self._aligned, scripts=scripts), checkpoints)
 
     def _aligned(self, corpus: Corpus, scripts: Scripts) -> Iterator[Alignment | Failure]:
-        yield from corpus.failures
         wholes: dict[str, Utterance] = {}  # by the id of each piece
         awaited: dict[str, int] = {}
         every = []
@@ -120,7 +127,7 @@ class Aligner:
                 return Failure(utterance.id, f"not in the lexicon: {listed(unknown)}")
         if not (is_long(utterance) and self.model.reads_audio):
             return [utterance]
-        return pieces(utterance, scripts, self._scored, self._anchoring(), self._jobs)
+        return pieces(utterance, scripts, self._scored, self._anchoring(), self._labour.threads)
 
     def _searched(
         self, utterances: list[Utterance], scripts: Scripts, uncut: set[str]
@@ -162,7 +169,7 @@ class Aligner:
             return Failure(utterance.id, reason) if reason else alignment
 
         corpus = Corpus(tapped(u, tap) if self._refine else u for u in utterances)
-        return self._passes.run(corpus, space_for, finish, "Aligning", self._jobs)
+        return self._passes.run(corpus, space_for, finish, "Aligning", self._labour.threads)
 
 
 def _assembled(whole: Utterance, results: list[Alignment | Failure]) -> Alignment | Failure:

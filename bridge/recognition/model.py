@@ -1,5 +1,6 @@
 """What decoding and alignment need of a model, and the GMM-HMM that users train, store and load."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -9,8 +10,10 @@ import msgspec
 
 from bridge.acoustic.model import AcousticModel
 from bridge.acoustic.tying import Tying
+from bridge.corpus.utterance import Corpus
 from bridge.graph.network import Graph
 from bridge.recognition.model_lexicon import MODEL_FILE
+from bridge.recognition.modes import warn_of_strangers
 from bridge.recognition.passes import Passes, Runner, VideoOrAudio
 from bridge.runtime.builtin import model_file
 from bridge.search.engine import open_engine
@@ -22,6 +25,8 @@ from lexicons.modes import Modes
 from lexicons.pauses import LEARNED, SilenceLike
 from lexicons.plugins import open_plugin, plugin_names
 from lexicons.text import AnyPath
+
+logger = logging.getLogger(__name__)
 
 
 class SpeechModel(ABC):
@@ -56,6 +61,10 @@ class SpeechModel(ABC):
         self, engine: str, device: str, adaptation: Sequence[Beams], final: Beams, partial: bool
     ) -> Runner:
         """What scores audio and searches it."""
+
+    def warn_about(self, corpus: Corpus) -> None:
+        """Of whatever in it this model was not made for."""
+        warn_of_strangers(corpus, Modes.of(self.lexicon))
 
     def weights(self, lm_weight: float | None, word_penalty: float | None) -> tuple[float, float]:
         return (
@@ -120,6 +129,14 @@ class Model(SpeechModel):
         options = open_engine(engine, device), adaptation, final, partial, Modes.of(self.lexicon)
         passes = Passes(self.acoustic, *options)
         return VideoOrAudio(passes, Passes(self.acoustic.by_ear, *options)) if self.is_audiovisual else passes
+
+    def warn_about(self, corpus: Corpus) -> None:
+        super().warn_about(corpus)
+        rate = self.acoustic.sampling_rate
+        if narrow := sum(u.recording.audio.sampling_rate < rate for u in corpus):
+            logger.warning(
+                "%d utterances are sampled below the model's %d Hz, which costs accuracy", narrow, rate
+            )
 
     def save(self, folder: AnyPath, *, compact: bool = False) -> None:
         """A `compact` file has its Gaussians in half precision, and is compressed."""

@@ -45,6 +45,14 @@ def mode_of(words: Iterable[Word], lexicon: Lexicon) -> str | None:
     return next(filter(None, (word.tag(MODE) for word in words)), modes.names[0] if modes else None)
 
 
+def warn_of_strangers(corpus: Corpus, modes: Modes | None) -> None:
+    if modes:
+        values = {value for utterance in corpus if (value := utterance.labels.get(modes.label))}
+        if unknown := sorted(value for value in values if modes.number(value) is None):
+            message = "The model knows `%s` only as %s, so likelihood chooses among those for: %s"
+            logger.warning(message, modes.label, ", ".join(modes.names), listed(unknown))
+
+
 class Place(NamedTuple):
     """Where an utterance is searched."""
 
@@ -58,13 +66,6 @@ class Placer:
     def __init__(self, modes: Modes | None) -> None:
         self._modes = modes
         self._views: WeakKeyDictionary[SearchSpace, list[SearchSpace]] = WeakKeyDictionary()
-
-    def warn_of_strangers(self, corpus: Corpus) -> None:
-        if modes := self._modes:
-            values = {value for utterance in corpus if (value := utterance.labels.get(modes.label))}
-            if unknown := sorted(value for value in values if modes.number(value) is None):
-                message = "The model knows `%s` only as %s, so likelihood chooses among those for: %s"
-                logger.warning(message, modes.label, ", ".join(modes.names), listed(unknown))
 
     def __call__(
         self, utterances: list[Utterance], space_for: Callable[[list[Utterance]], SearchSpace]

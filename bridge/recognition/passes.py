@@ -71,11 +71,6 @@ class Passes:
         jobs: int | None,
     ) -> Iterator[R | Failure]:
         model = self._model
-        narrow = sum(u.recording.audio.sampling_rate < model.sampling_rate for u in corpus)
-        if narrow:
-            message = "%d utterances are sampled below the model's %d Hz, which costs accuracy"
-            logger.warning(message, narrow, model.sampling_rate)
-        self._placer.warn_of_strangers(corpus)
         yield from corpus.failures
         sources, projections = [s.source for s in model.streams], [s.projection for s in model.streams]
         with progress(label, len(corpus) * (len(self._adaptation) + 1)) as advance:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from bridge.corpus.pieces import is_long
@@ -12,28 +13,28 @@ from bridge.graph.compiler import GraphCompiler
 from bridge.lattice.lattice import SILENCE_WORD, Lattice
 from bridge.lattice.semi_factored import with_semi_factored
 from bridge.recognition.cutting import decode_in_pieces
+from bridge.recognition.large_models import SEARCHED_NGRAMS, WholeModel, needs_pruning
 from bridge.recognition.model import ModelLike, as_model
 from bridge.recognition.multipath import MultipathLike, searched
+from bridge.recognition.parts import Labour
 from bridge.recognition.passes import only_result
+from bridge.runtime.checkpoints import Checkpoints
+from bridge.runtime.executors import Executor
 from bridge.runtime.failures import Failure, UtteranceError
+from bridge.runtime.language_files import LazyModel
 from bridge.search.engine import Query
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
 from bridge.search.words import word_lattice
-from lexicons import NgramModel
 from lexicons.forms import with_forms
 from lexicons.lexicon import LexiconLike
-from lexicons.lm.arpa import is_arpa
 from lexicons.lm.binding import words_of
 from lexicons.lm.grammar import (
-    LanguageModel,
     LanguageModelLike,
-    as_language_model,
     semi_factored,
     stated_tags,
 )
 from lexicons.pauses import SilenceLike
-from lexicons.text import read_text
 
 R = TypeVar("R")
 
@@ -48,6 +49,7 @@ class Recognizer:
     """A model, a lexicon and a language model, compiled once and ready to decode.
 
     The weights default to the model's own. `multipath` also follows speech that is said syllable by syllable.
+    With an `executor`, its workers decode the parts of a corpus.
     """
 
     def __init__(
@@ -64,21 +66,27 @@ class Recognizer:
         word_penalty: float | None = None,
         beams: Beams = Beams(),
         jobs: int | None = None,
+        executor: Executor | None = None,
     ) -> None:
-        self.model, self._jobs = as_model(model), jobs
+        self.model, self._labour = as_model(model), Labour(jobs, executor)
         rough = [replace(b, beam=min(b.beam, beams.beam)) for b in ADAPTATION]
         scored, branching = searched(self.model, multipath)
         self._passes = scored.passes(engine, device, rough, beams, partial=True)
         self.lexicon = self.model.lexicon_for(lexicon)
+        source = LazyModel(lm)
+        vocabulary, ngrams = source.summary.vocabulary, source.summary.ngrams
         if self.model.spelled and lexicon is None:
-            lm = as_language_model(lm)
-            self.lexicon = self.model.with_guesses(self.lexicon, words_of(lm))
-        self.lexicon = with_forms(self.lexicon, stated_tags(lm))
+            self.lexicon = self.model.with_guesses(self.lexicon, words_of(vocabulary))
         self._factored, self._beam = semi_factored(lm), beams.lattice_beam
+        self.lexicon = with_forms(self.lexicon, stated_tags(vocabulary))
         pauses = self.model.silence_for(silence)
-        graph = GraphCompiler(self.model.tying, self.lexicon, pauses, branching).for_language_model(lm)
+        compiler = GraphCompiler(self.model.tying, self.lexicon, pauses, branching)
+        self._whole = (
+            WholeModel(source, self.lexicon) if needs_pruning(source.summary, self.lexicon) else None
+        )
+        graph = compiler.for_language_model(source, SEARCHED_NGRAMS if self._whole else None)
         # An n-gram model can begin and end anywhere, as a grammar cannot.
-        self._can_cut = self.model.reads_audio and (bool(self._factored) or _is_ngram(lm))
+        self._can_cut = self.model.reads_audio and bool(self._factored or ngrams)
         if word_penalty is None and pauses.kind == "phrasal":
             word_penalty = self.model.word_penalty + _EVEN_PAUSE
         self.space = scored.space(graph, lm_weight, word_penalty)
@@ -93,11 +101,20 @@ class Recognizer:
         """A lattice or a failure for each utterance, adapting on all of each speaker's audio."""
         return self.map(corpus, lambda _, lattice: lattice)
 
-    def map(self, corpus: CorpusLike, use: Callable[[Utterance, Lattice], R]) -> Iterator[R | Failure]:
-        """As `decode_all`, but handing each lattice to `use`, which several threads may call."""
+    def map(
+        self,
+        corpus: CorpusLike,
+        use: Callable[[Utterance, Lattice], R],
+        checkpoints: Checkpoints | None = None,
+    ) -> Iterator[R | Failure]:
+        """As `decode_all`, but handing each lattice to `use`, on whichever thread or worker made it."""
         corpus = read_corpus(corpus)
+        self.model.warn_about(corpus)
+        return self._labour.in_parts(corpus, partial(self._map_part, use=use), checkpoints)
+
+    def _map_part(self, corpus: Corpus, use: Callable[[Utterance, Lattice], R]) -> Iterator[R | Failure]:
         if self._can_cut and any(map(is_long, corpus)):
-            return decode_in_pieces(corpus, self._map, use, self._jobs)
+            return decode_in_pieces(corpus, self._map, use, self._labour.threads)
         return self._map(corpus, use)
 
     def _map(self, corpus: Corpus, use: Callable[[Utterance, Lattice], R]) -> Iterator[R | Failure]:
@@ -110,15 +127,17 @@ class Recognizer:
             # Counting frames multiplies the tokens, and then the paths past the beam cost too much to keep.
             beam = self._beam if space.timing else math.inf
             lattice = word_lattice(trellis, self._words, utterance.id, partial, beam)
-            if self._factored:
-                try:
-                    lattice = with_semi_factored(lattice, self._factored, self.lexicon.index.tags)
-                except UtteranceError as error:
-                    return Failure(utterance.id, str(error))
-                lattice = lattice.prune(self._beam)
+            try:
+                if self._factored:
+                    tags = self.lexicon.index.tags
+                    lattice = with_semi_factored(lattice, self._factored, tags).prune(self._beam)
+                elif self._whole:
+                    lattice = self._whole.rescored(lattice).prune(self._beam)
+            except UtteranceError as error:
+                return Failure(utterance.id, str(error))
             return use(utterance, replace(lattice, origin=utterance.origin, utterance=utterance))
 
-        return self._passes.run(corpus, lambda _: self.space, finish, "Decoding", self._jobs)
+        return self._passes.run(corpus, lambda _: self.space, finish, "Decoding", self._labour.threads)
 
 
 def with_recognized_text(corpus: Corpus, recognizer: Callable[[], Recognizer] | None) -> Corpus:
@@ -131,8 +150,3 @@ def with_recognized_text(corpus: Corpus, recognizer: Callable[[], Recognizer] | 
         results += recognizer().map(unknown, lambda u, found: replace(u, text=found.best().text))
     failures = corpus.failures + [result for result in results if isinstance(result, Failure)]
     return Corpus((result for result in results if isinstance(result, Utterance)), failures)
-
-
-def _is_ngram(lm: LanguageModelLike) -> bool:
-    """A file is searched, not parsed, because its graph may have come from the cache."""
-    return isinstance(lm, NgramModel) if isinstance(lm, LanguageModel) else is_arpa(read_text(lm))

@@ -1,28 +1,33 @@
 """Decoding or aligning a corpus into a folder of results."""
 
+import os
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from bridge.corpus.labels import Interval, ctm_text, file_name
 from bridge.corpus.reading import CorpusLike, read_corpus
+from bridge.corpus.state import corpus_state
 from bridge.corpus.supervisions import write_supervisions
 from bridge.corpus.textgrids import write_textgrids
-from bridge.corpus.utterance import Utterance
+from bridge.corpus.utterance import Corpus, Utterance
 from bridge.corpus.video import write_without_video
 from bridge.lattice.lattice import Lattice
 from bridge.lattice.outputs import Transcript, write_transcripts
+from bridge.recognition import passes
 from bridge.recognition.aligner import Aligner
 from bridge.recognition.alignment import Alignment
-from bridge.recognition.model import ModelLike
+from bridge.recognition.model import ModelLike, SpeechModel
 from bridge.recognition.model_lexicon import LM_FILE
 from bridge.recognition.recognizer import Recognizer
 from bridge.recognition.review import flag_tier, write_review
-from bridge.runtime.builtin import companion
+from bridge.runtime.builtin import companion, model_folder
+from bridge.runtime.checkpoints import Checkpoints
 from bridge.runtime.failures import Failure, Outcome, write_failures
 from lexicons import InputError, Lexicon
 from lexicons.lm.grammar import LanguageModelLike
-from lexicons.storage import output_folder
+from lexicons.storage import PARTIAL, output_folder, work_folder
 from lexicons.text import AnyPath, write_text
 
 Tiers = dict[str, list[Interval]]  # named as Lhotse names them
@@ -43,17 +48,25 @@ def decode(
     """
     if lm is None and not (lm := companion(model, LM_FILE)):
         raise InputError("this model has no language model of its own; give one with --lm")
-    with output_folder(out, overwrite) as folder:
-        corpus, recognizer = read_corpus(corpus), Recognizer(model, lm, **options)
-        (folder / "lattices").mkdir()
+    with output_folder(out, overwrite, outdates="lattices/*.npz") as folder:
+        corpus = read_corpus(corpus)
+        inputs = _inputs("decode", model, corpus, options | {"lm": lm})
+        recognizer, checkpoints = Recognizer(model, lm, **options), Checkpoints(work_folder(folder), inputs)
+        lattices = checkpoints.folder / "lattices"
+        lattices.mkdir(exist_ok=True)
         if recognizer.model.is_audiovisual:
             write_without_video(folder, corpus)
 
         def keep(_: Utterance, lattice: Lattice) -> Transcript:
-            lattice.save(folder / "lattices" / f"{file_name(lattice.id)}.npz")
+            lattice.save(lattices / f"{file_name(lattice.id)}.npz")
             return Transcript.of(lattice, lattice.best())
 
-        return write_transcripts(folder, recognizer.map(corpus, keep))
+        outcome = write_transcripts(folder, recognizer.map(corpus, keep, checkpoints))
+        for abandoned in lattices.glob(f"{PARTIAL}*"):  # by a process that was killed
+            abandoned.unlink()
+        checkpoints.forget()
+        lattices.rename(folder / "lattices")
+        return outcome
 
 
 def align(
@@ -61,10 +74,24 @@ def align(
 ) -> Outcome:
     """Write TextGrids, two CTM files, Lhotse supervisions and three tables. The options are `Aligner`'s."""
     with output_folder(out, overwrite) as folder:
-        aligner, corpus = Aligner(model, **options), read_corpus(corpus)
+        corpus = read_corpus(corpus)
+        inputs = _inputs("align", model, corpus, options)
+        aligner, checkpoints = Aligner(model, **options), Checkpoints(work_folder(folder), inputs)
         if aligner.model.is_audiovisual:
             write_without_video(folder, corpus)
-        return write_alignments(folder, aligner.align_all(corpus), aligner.model.lexicon)
+        return write_alignments(folder, aligner.align_all(corpus, checkpoints), aligner.model.lexicon)
+
+
+def _inputs(task: str, model: ModelLike, corpus: Corpus, options: dict[str, Any]) -> object:
+    """All that the results depend on; None for a corpus of one part, which has nothing to resume."""
+    if corpus.duration < passes.BATCH_SECONDS:
+        return None
+    settings = {name: value for name, value in sorted(options.items()) if name not in ("jobs", "executor")}
+    files = [Path(name) for name in (options.get("lm"), options.get("lexicon")) if isinstance(name, str)]
+    if not isinstance(model, SpeechModel):
+        # As in `ctc:FOLDER,blank=1`, a plug-in's argument may be a folder too.
+        files += [model_folder(model), *map(Path, re.findall(":([^,]+)", model := os.fspath(model)))]
+    return task, model, settings, files, corpus_state(corpus)
 
 
 def write_alignments(

@@ -37,6 +37,10 @@ class K2Engine:
         self.batch_frames = 4_000 if self._device.type == "cpu" else 60_000
         self._kept: dict[SearchSpace, tuple[K2Graph, Any]] = {}
 
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        """Another process puts its own graphs on its own device."""
+        return K2Engine, (str(self._device),)
+
     def search(
         self, space: SearchSpace, densities: Densities | None, queries: Sequence[Query], beams: Beams
     ) -> list[Trellis | None]:

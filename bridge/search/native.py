@@ -29,6 +29,10 @@ class NativeEngine:
         self._layouts: WeakKeyDictionary[SearchSpace, _Layout] = WeakKeyDictionary()
         self._lock, self._idle = threading.Lock(), list[_Buffers]()
 
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """Another process needs none of its buffers."""
+        return NativeEngine, ()
+
     def search(
         self, space: SearchSpace, densities: Densities | None, queries: Sequence[Query], beams: Beams
     ) -> list[Trellis | None]:

@@ -2,8 +2,7 @@
 
 import zlib
 from dataclasses import replace
-from functools import partial, reduce
-from operator import add
+from functools import partial
 
 import numpy as np
 
@@ -13,8 +12,8 @@ from bridge.acoustic.model import AcousticModel
 from bridge.acoustic.posteriors import POSTERIOR, gaussian_statistics
 from bridge.acoustic.tree import Question, Tree
 from bridge.acoustic.tying import Tying
-from bridge.runtime.executors import Workers
 from bridge.training.clustering import ContextStatistics, grow_tree
+from bridge.training.pool import ShardPool
 from bridge.training.settings import Settings
 from bridge.training.shards import Shard, with_stream
 from lexicons import InputError, Lexicon
@@ -39,7 +38,7 @@ def coupling_for(settings: Settings, lexicon: Lexicon) -> Coupling | None:
     return Coupling(own.slack, own.across, tuple(chains), own.weight, gestures)
 
 
-def couple(model: AcousticModel, coupling: Coupling, shards: list[Shard], pool: Workers) -> Tying:
+def couple(model: AcousticModel, coupling: Coupling, shards: list[Shard], pool: ShardPool) -> Tying:
     """An articulatory model gets leaves for what its articulators do together, and occupancies of them."""
     plain = replace(model.tying, coupling=coupling.untrained(len(model.tying.root_bases)))
     if not (coupling.gestures and coupling.slack):
@@ -47,10 +46,10 @@ def couple(model: AcousticModel, coupling: Coupling, shards: list[Shard], pool: 
     trees = []
     for n, tree in enumerate(plain.streams):
         task = partial(_mixed_statistics, tying=plain, stream=n)
-        found = reduce(add, pool.map(task, with_stream(shards, n)))
+        found = pool.sum(task, with_stream(shards, n))
         trees.append(_split_by_gestures(tree, found, Configurations(plain, coupling.gestures), plain.left))
     tying = replace(plain, streams=tuple(trees))
-    list(pool.map(partial(_occupy, plain=plain, tying=tying), shards))
+    pool.map(partial(_occupy, plain=plain, tying=tying), shards)
     return tying
 
 

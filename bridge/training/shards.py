@@ -1,7 +1,8 @@
 """A shard: some speakers' features, graph and alignment, kept in files so that memory stays bounded."""
 
+import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from bridge.acoustic.posteriors import Occupancy
 from bridge.corpus.utterance import Corpus, Utterance
 from bridge.corpus.video import parted_by_video
 from bridge.features.extraction import BLANK, FeatureSource, Speech, extract, is_video
+from bridge.runtime.checkpoints import Checkpoints
 from bridge.runtime.executors import Workers
 from bridge.runtime.failures import Failure
 from bridge.runtime.mapped import map_arrays, save_arrays
@@ -21,6 +23,8 @@ from lexicons.arrays import Floats, Ints, Records, offsets_of
 
 # Small enough to share among threads, and large enough to outweigh their statistics.
 SHARD_SECONDS = (300.0, 1200.0)
+
+_Part = tuple[list[list[Utterance]], tuple[int, ...]]  # speakers, and their blank streams
 
 
 @dataclass(frozen=True)
@@ -36,16 +40,20 @@ class Shard:
     speed: float  # 1 for the recordings as they are
     speakers: list[list[Utterance]]
     blank: tuple[int, ...] = ()  # the streams of video, if its utterances have none
+    files: dict[str, str] = field(default_factory=dict)  # the subfolder with the latest of each kind
 
     def view(self, model: AcousticModel) -> AcousticModel:
         """The model as it applies here."""
         return model.by_ear if self.blank else model
 
     def save(self, name: str, arrays: dict[str, Records]) -> None:
-        save_arrays(self.folder / name, arrays)
+        """Under a new name each time, so a task that is cut short or run twice harms nothing."""
+        version = f"{name}.{uuid.uuid4().hex}"
+        save_arrays(self.folder / version, arrays)
+        self.files[name] = version
 
     def load(self, name: str) -> dict[str, Records]:
-        return map_arrays(self.folder / name)
+        return map_arrays(self.folder / self.files[name])
 
     def save_features(self, kind: str, streams: Sequence[Floats]) -> None:
         self.save(kind, {str(n): features for n, features in enumerate(streams)})
@@ -53,7 +61,7 @@ class Shard:
     def features(self, kind: str = "current") -> list[Floats]:
         """By stream. The `current` ones are those that the model being trained expects."""
         if kind == "current":
-            kind = "adapted" if (self.folder / "adapted").exists() else "plain"
+            kind = "adapted" if "adapted" in self.files else "plain"
         streams = self.load(kind)
         return [streams[str(n)] for n in range(len(streams))]
 
@@ -71,7 +79,7 @@ def with_stream(shards: list[Shard], stream: int | None) -> list[Shard]:
 
 
 def make_shards(
-    folder: Path,
+    checkpoints: Checkpoints,
     corpus: Corpus,
     sources: list[FeatureSource],
     sampling_rate: int,
@@ -86,10 +94,10 @@ def make_shards(
     parts = [
         (batch, blank) for own, blank in ((seen, ()), (unseen, watched)) for batch in own.batches(seconds)
     ]
-    plan = list(product(parts, [1.0, *speeds]))
+    plan, folder = list(enumerate(product(parts, [1.0, *speeds]))), checkpoints.folder
 
-    def make(number: int) -> tuple[list[Shard], list[Failure]]:
-        (speakers, blank), speed = plan[number]
+    def make(item: tuple[int, tuple[_Part, float]]) -> tuple[list[Shard], list[Failure]]:
+        number, ((speakers, blank), speed) = item
         own = [BLANK if n in blank else source for n, source in enumerate(sources)]
         speeches, failures = extract(speakers, own, sampling_rate, Workers(), speed)
         made = [_shard(folder / str(number), speeches, speed, lexicon, blank)] if speeches else []
@@ -97,7 +105,7 @@ def make_shards(
 
     shards, failures = [], []
     with progress("Computing features", len(plan)) as advance:
-        for made, failed in pool.map(make, range(len(plan))):
+        for made, failed in checkpoints.map("shard", pool, make, plan):
             shards += made
             failures += failed
             advance(1)

@@ -3,20 +3,25 @@
 import logging
 import tempfile
 from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
 from statistics import median_low
 
 import msgspec
 
 from bridge.corpus.reading import CorpusLike, read_corpus
+from bridge.corpus.state import corpus_state
 from bridge.corpus.utterance import Corpus
 from bridge.corpus.utterance_table import UTTERANCES_FILE
 from bridge.corpus.video import write_without_video
 from bridge.features.extraction import can_warp
 from bridge.recognition.model import Model
 from bridge.recognition.warping import CANNOT_WARP
-from bridge.runtime.executors import workers
+from bridge.runtime.checkpoints import Checkpoints
+from bridge.runtime.cluster import cluster, exchange_folder
+from bridge.runtime.executors import Executor, Workers, workers
 from bridge.runtime.failures import Failure, Outcome, first_reasons, log_left_out, write_failures
+from bridge.training.pool import ShardPool
 from bridge.training.settings import Settings
 from bridge.training.shards import Shard, make_shards
 from bridge.training.sources import feature_source, is_encoded
@@ -35,7 +40,7 @@ from lexicons.schemes.position import UTTERANCE
 from lexicons.schemes.rhythm import PROMINENT
 from lexicons.schemes.scopes import ends_scope
 from lexicons.schemes.voice import MODE
-from lexicons.storage import output_folder
+from lexicons.storage import output_folder, work_folder
 from lexicons.text import AnyPath, listed
 
 logger = logging.getLogger(__name__)
@@ -50,12 +55,14 @@ def train(
     settings: Settings | None = None,
     *,
     jobs: int | None = None,
+    executor: Executor | None = None,
 ) -> Model:
     """Train from a flat start. Without a lexicon, words are pronounced by the language, or else spelled.
 
     Utterances that cannot be used are logged and left out.
     """
-    model, outcome = _train(read_corpus(corpus), lexicon, settings, jobs)
+    with tempfile.TemporaryDirectory(prefix="pbridge-", dir=exchange_folder() if executor else None) as work:
+        model, outcome = _train(read_corpus(corpus), lexicon, settings, jobs, executor, Path(work), False)
     log_left_out(logger, outcome.failures)
     return model
 
@@ -67,21 +74,40 @@ def train_into(
     settings: Settings | None = None,
     *,
     jobs: int | None = None,
+    executor: Executor | None = None,
     overwrite: bool = False,
 ) -> Outcome:
-    """As `train`, saving the model and `failures.tsv` in a folder."""
+    """As `train`, saving the model and `failures.tsv` in a folder. An interrupted call can be resumed."""
     with output_folder(folder, overwrite) as staging:
-        model, outcome = _train(corpus := read_corpus(corpus), lexicon, settings, jobs)
-        model.save(staging)
-        if model.is_audiovisual:
-            write_without_video(staging, corpus)
-        model.lexicon.write_guesses(staging)
-        write_failures(staging, outcome.failures)
+        return train_staged(read_corpus(corpus), staging, lexicon, settings, jobs, executor)
+
+
+def train_staged(
+    corpus: Corpus,
+    staging: Path,
+    lexicon: LexiconLike | None,
+    settings: Settings | None,
+    jobs: int | None,
+    executor: Executor | None,
+) -> Outcome:
+    """As `train_into`, for a caller that has opened the `output_folder`."""
+    model, outcome = _train(corpus, lexicon, settings, jobs, executor, work_folder(staging), True)
+    model.save(staging)
+    if model.is_audiovisual:
+        write_without_video(staging, corpus)
+    model.lexicon.write_guesses(staging)
+    write_failures(staging, outcome.failures)
     return outcome
 
 
 def _train(
-    corpus: Corpus, given: LexiconLike | None, settings: Settings | None, jobs: int | None
+    corpus: Corpus,
+    given: LexiconLike | None,
+    settings: Settings | None,
+    jobs: int | None,
+    executor: Executor | None,
+    work: Path,
+    resumable: bool,
 ) -> tuple[Model, Outcome]:
     settings = (settings or Settings()).checked()
     if settings.vtln and not any(can_warp(stream.features) for stream in settings.streams):
@@ -104,9 +130,12 @@ def _train(
         # An encoder has heard voices enough too, and would take three times as long.
         small = corpus.duration < MOST_HOURS_TO_PERTURB * 3600 and not any(map(is_encoded, settings.streams))
         speeds = SPEEDS if len(settings.stages) > 1 and small else ()
-    with tempfile.TemporaryDirectory(prefix="pbridge-") as work, workers(jobs) as pool:
-        sources = [feature_source(stream, corpus, rate, pool) for stream in settings.streams]
-        every, failures = make_shards(Path(work), corpus, sources, rate, speeds, lexicon, pool)
+    checkpoints = Checkpoints(work, (settings, lexicon, corpus_state(corpus)) if resumable else None)
+    with workers(None if executor else jobs) as threads:
+        pool = cluster(executor, jobs) if executor else threads
+        source = partial(feature_source, corpus=corpus, sampling_rate=rate, pool=threads)
+        sources = list(checkpoints.map("source", Workers(), source, settings.streams))
+        every, failures = make_shards(checkpoints, corpus, sources, rate, speeds, lexicon, pool)
         shards, failures = [shard for shard in every if shard.speed == 1], corpus.failures + failures
         if not shards:
             reasons = first_reasons(failures)
@@ -114,13 +143,12 @@ def _train(
         if shards[0].blank:
             raise InputError(f"no utterance has video that can be used. {first_reasons(failures)}")
         _warn_of_unheard_phones(lexicon, shards)
-        tagger = Tagger(corpus, lexicon, rate)
-        trainer = Trainer(every, sources, lexicon, settings, meanwhile, rate, tagger, pool)
-        counts = trainer.run()
+        trainer = Trainer(every, sources, lexicon, settings, meanwhile, rate, Tagger(corpus, lexicon, rate))
+        counts = trainer.run(ShardPool(pool, threads, every if resumable else []), checkpoints)
     if settings.train_pronunciations:
         lexicon = _reweighted(lexicon, counts.junctions)
-    if tagger.counts:
-        lexicon = with_form_priors(lexicon, tagger.counts)
+    if trainer.tagger.counts:
+        lexicon = with_form_priors(lexicon, trainer.tagger.counts)
     model = Model(trainer.model, learn_pauses(lexicon, counts.junctions), silence, spelled=given is None)
     used = sum(len(shard.ids) for shard in shards) - len(counts.failures)
     return model, Outcome(used, sorted(failures + counts.failures))

@@ -1,10 +1,12 @@
 """The stages of training: monophones, tied contexts, LDA+MLLT, and speaker-adaptive training."""
 
 import logging
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial, reduce
-from operator import add
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -20,13 +22,14 @@ from bridge.acoustic.tying import PhoneTying, Tying
 from bridge.features.extraction import FeatureSource
 from bridge.features.projection import Projection
 from bridge.graph.compiler import GraphCompiler
-from bridge.runtime.executors import Workers
+from bridge.runtime.checkpoints import Checkpoints
 from bridge.runtime.progress import progress
 from bridge.search.engine import open_engine
 from bridge.search.space import Beams
 from bridge.training import alignment, statistics
 from bridge.training.coupling import couple, coupling_for
 from bridge.training.mixture_tying import tied_mixtures, weight_statistics
+from bridge.training.pool import ShardPool
 from bridge.training.settings import Settings, Stage
 from bridge.training.shards import Shard, with_stream
 from bridge.training.sources import first_projection, spliced_frames
@@ -62,6 +65,7 @@ MONOPHONE_FRAMES = 300_000
 MLLT_FRAMES = 200_000  # are enough
 TRANSITION_SMOOTHING = 5.0  # frames
 WARP_ROUNDS = 2
+CHECKPOINT_SECONDS, CHECKPOINT_SHARE = 5.0, 0.02  # the least time between two; the most that they take of it
 TYING_ROUNDS, TYING_ITERATIONS = 2, 2  # for mixture weights: alignments, and iterations before each
 
 
@@ -88,12 +92,13 @@ class Trainer:
         silence: Silence,
         sampling_rate: int,
         tagger: Tagger,
-        pool: Workers,
     ) -> None:
-        self._lexicon, self._settings, self._pool = lexicon, settings, pool
-        self._silence, self._tagger = silence, tagger
+        self._lexicon, self._settings, self._done = lexicon, settings, 0
+        self._silence, self.tagger = silence, tagger
         self._shards = [shard for shard in shards if shard.speed == 1]
         self._copies = [shard for shard in shards if shard.speed != 1]
+        self._counts: alignment.AlignmentCounts  # of the alignment that ended the last stage
+        self._all: list[Shard] = []  # while `_shards` is only a sample
         self._frames = sum(int(shard.bounds[-1]) for shard in self._shards)
         self._smoothing = variance_smoothing(sum(len(shard.speaker_bounds) - 1 for shard in self._shards))
         self._transformed = [n for n, stream in enumerate(settings.streams) if stream.transform]
@@ -106,63 +111,96 @@ class Trainer:
         )
         self.model = AcousticModel(sampling_rate, tying, streams, tying.initial_transitions())
 
-    def run(self) -> alignment.AlignmentCounts:
-        """Train `self.model` through all stages. Returns the counts of its last alignment."""
-        *earlier, last = self._settings.stages
-        for stage in earlier:
-            counts = self._train_stage(stage, SCHEDULES[stage], sample=stage == "mono")
-            if stage == "mono" and self._tagger.stated:
-                self._tag_transcripts(counts)
-            if stage == "mono" and self._settings.vtln:
-                self._warp_speakers()
-        if self._copies:
-            self._admit_copies()
-        counts = self._train_stage(last, SCHEDULES[last]._replace(size=1.0), sample=False)
-        if any(stream.semi_continuous for stream in self._settings.streams):
-            counts = self._tie_mixtures()
-        if self._coupling:
-            counts = self._desynchronize(self._coupling, last)
-        if last == "sat":
-            for n in self._transformed:
-                plain = self._sum(statistics.mixture_statistics, stream=n, kind="plain")
-                self._change(n, unadapted=self.model.streams[n].gmm.reestimated(plain, self._smoothing))
-        if self.model.durations and (own := self._settings.durations):
-            self._fit_durations(counts.durations, own.weight)
-        for n, stream in enumerate(self._settings.streams):
-            if stream.strengthening:
-                self._strengthen(n)
-        return counts
+    def run(self, pool: ShardPool, checkpoints: Checkpoints) -> alignment.AlignmentCounts:
+        """Train `self.model` through all stages. Returns the counts of its last alignment.
 
-    def _train_stage(self, stage: Stage, schedule: Schedule, sample: bool) -> alignment.AlignmentCounts:
-        """Ends with a Viterbi alignment of every shard, from which the next stage starts."""
-        with progress(f"Training {stage}", schedule.iterations + 1) as advance:
-            self._begin(stage, schedule.size)
-            every, self._shards = self._shards, self._bootstrap_shards() if sample else self._shards
+        A checkpoint is all of the trainer's attributes, between two steps.
+        """
+        if state := checkpoints.load("trainer"):
+            vars(self).update(state)
+            pool.keep(self._every_shard)
+        self._pool, steps = pool, list(self._steps())
+        due = time.monotonic() + CHECKPOINT_SECONDS
+        for label, group in groupby(steps[self._done :], key=itemgetter(0)):
+            with progress(label, len(own := list(group))) as advance:
+                for _, step in own:
+                    step()
+                    self._done += 1
+                    advance(1)
+                    if checkpoints.active and ((now := time.monotonic()) >= due or self._done == len(steps)):
+                        checkpoints.save("trainer", vars(self) | {"_pool": None})
+                        pool.keep(self._every_shard)
+                        due = time.monotonic() + max(
+                            CHECKPOINT_SECONDS, (time.monotonic() - now) / CHECKPOINT_SHARE
+                        )
+        return self._counts
+
+    def _steps(self) -> Iterator[tuple[str, Callable[[], None]]]:
+        """With their labels. They follow from the settings alone, so a number says how far a run has got."""
+        stages = self._settings.stages
+        for number, stage in enumerate(stages, 1):
+            label, last = f"Training {stage}", number == len(stages)
+            schedule = SCHEDULES[stage]._replace(size=1.0) if last else SCHEDULES[stage]
+            if last:
+                yield label, self._admit_copies
+            yield label, partial(self._begin, stage, schedule.size)
+            if stage == "mono" and not last:
+                yield label, self._set_most_aside
             for iteration in range(schedule.iterations):
-                advance(1)
-                self._iterate(stage, schedule, iteration)
-            self._shards = every
-            counts = self._align(alignment.VITERBI)
+                yield label, partial(self._iterate, stage, schedule, iteration)
+            yield label, partial(self._end, stage)
+            if stage == "mono" and not last and self.tagger.stated:
+                yield label, self._tag_transcripts
+            if stage == "mono" and not last and self._settings.vtln:
+                yield label, self._warp_speakers
+        if any(stream.semi_continuous for stream in self._settings.streams):
+            yield "Training mixture weights", self._tie_mixtures
+        if self._coupling:
+            label = "Training asynchrony"
+            yield label, partial(self._desynchronize, self._coupling)
+            for iteration in range(ASYNCHRONOUS.iterations):
+                yield label, partial(self._iterate, stage, ASYNCHRONOUS, iteration)
+            yield label, partial(self._end, "asynchrony")
+        yield label, self._finish
+
+    def _end(self, stage: str) -> None:
+        """With a Viterbi alignment of every shard, from which the next stage starts."""
+        self._shards, self._all = self._all or self._shards, []
+        self._counts = counts = self._align(alignment.VITERBI)
         leaves = sum(tree.leaves for tree in self.model.tying.streams)
         gaussians = sum(len(stream.gmm) for stream in self.model.streams)
         message = "%s: %d leaves, %d Gaussians, log likelihood %.2f a frame"
         logger.info(message, stage, leaves, gaussians, counts.log_likelihood / counts.frames)
-        return counts
 
-    def _tag_transcripts(self, counts: alignment.AlignmentCounts) -> None:
+    def _finish(self) -> None:
+        if self._settings.stages[-1] == "sat":
+            for n in self._transformed:
+                plain = self._sum(statistics.mixture_statistics, stream=n, kind="plain")
+                self._change(n, unadapted=self.model.streams[n].gmm.reestimated(plain, self._smoothing))
+        if self.model.durations and (own := self._settings.durations):
+            self._fit_durations(self._counts.durations, own.weight)
+        for n, stream in enumerate(self._settings.streams):
+            if stream.strengthening:
+                self._strengthen(n)
+
+    @property
+    def _every_shard(self) -> list[Shard]:
+        return [*(self._all or self._shards), *self._copies]
+
+    def _tag_transcripts(self) -> None:
         """Monophones cannot hear tags, but they find the pauses from which missing labels are guessed."""
-        tagged = self._tagger.transcripts(dict(counts.spans), self._pool)
+        tagged = self.tagger.transcripts(dict(self._counts.spans), self._pool.threads)
         self._shards, self._copies = (
             [replace(shard, transcripts=[tagged[id] for id in shard.ids]) for shard in shards]
             for shards in (self._shards, self._copies)
         )
-        self._lexicon = with_form_priors(self._lexicon, self._tagger.counts)
+        self._lexicon = with_form_priors(self._lexicon, self.tagger.counts)
         self._compiler = GraphCompiler(self.model.tying, self._lexicon, self._silence)
         self._compile_graphs()
         self._align(alignment.VITERBI)
 
     def _compile_graphs(self) -> None:
-        self._each(partial(alignment.compile_graph, compiler=self._compiler, labelled=self._tagger.stated))
+        self._each(partial(alignment.compile_graph, compiler=self._compiler, labelled=self.tagger.stated))
 
     def _warp_speakers(self) -> None:
         """By single Gaussians, because a mixture has learned every voice as it is, and would move none."""
@@ -176,11 +214,11 @@ class Trainer:
                 warps |= own
             self._each(partial(warp_features, model=self.model, warps=warps))
             self._each(partial(statistics.project, model=self.model))
-        list(self._pool.map(partial(warp_features, model=self.model, warps=warps), self._copies))
+        self._pool.map(partial(warp_features, model=self.model, warps=warps), self._copies)
         self.model = replace(self.model, vtln=True)
         logger.info("Speakers' warps lie between %.2f and %.2f", min(warps.values()), max(warps.values()))
 
-    def _tie_mixtures(self) -> alignment.AlignmentCounts:
+    def _tie_mixtures(self) -> None:
         """The last stage's leaves become codebooks. Transitions and durations stay tied as they were."""
         tying, phones, old = self.model.tying, self._lexicon.phones, self._compiler.phones
         tied = {}
@@ -199,27 +237,17 @@ class Trainer:
         self._compiler = GraphCompiler(self.model.tying, self._lexicon, self._silence)
         self._each(partial(alignment.retie, phones=self._compiler.phones))
         self._compile_graphs()
-        with progress("Training mixture weights", TYING_ROUNDS) as advance:
-            for _ in range(TYING_ROUNDS):
-                for n in [*tied] * TYING_ITERATIONS:
-                    gmm = self.model.streams[n].gmm.reweighted(
-                        self._sum(statistics.component_counts, stream=n)
-                    )
-                    sums = self._sum(statistics.mixture_statistics, stream=n)
-                    self._change(n, gmm=gmm.reestimated(sums, self._smoothing))
-                counts = self._align(alignment.VITERBI)
-                advance(1)
-        return counts
+        for _ in range(TYING_ROUNDS):
+            for n in [*tied] * TYING_ITERATIONS:
+                gmm = self.model.streams[n].gmm.reweighted(self._sum(statistics.component_counts, stream=n))
+                sums = self._sum(statistics.mixture_statistics, stream=n)
+                self._change(n, gmm=gmm.reestimated(sums, self._smoothing))
+            self._counts = self._align(alignment.VITERBI)
 
-    def _desynchronize(self, coupling: Coupling, stage: Stage) -> alignment.AlignmentCounts:
+    def _desynchronize(self, coupling: Coupling) -> None:
         """Mixtures grow afresh, because the grown ones would hold every chain to its old alignment."""
-        with progress("Training asynchrony", ASYNCHRONOUS.iterations + 1) as advance:
-            self._retie(couple(self.model, coupling, self._shards, self._pool))
-            self._flatten()
-            for iteration in range(ASYNCHRONOUS.iterations):
-                advance(1)
-                self._iterate(stage, ASYNCHRONOUS, iteration)
-            return self._align(alignment.VITERBI)
+        self._retie(couple(self.model, coupling, self._shards, self._pool))
+        self._flatten()
 
     def _retie(self, tying: Tying) -> None:
         self.model = replace(self.model, tying=tying)
@@ -228,11 +256,13 @@ class Trainer:
 
     def _admit_copies(self) -> None:
         """Faster and slower copies act as new speakers. Only the last stage is worth their cost."""
+        if not self._copies:
+            return
         originals, self._shards = self._shards, self._copies
         self._each(partial(statistics.project, model=self.model))
         self._compile_graphs()
         self._sum(alignment.align, compiler=self._compiler, engine=self._engine, beams=alignment.VITERBI)
-        self._shards = originals + self._copies
+        self._shards, self._copies = originals + self._copies, []
 
     def _begin(self, stage: Stage, size: float) -> None:
         """Prepare the stage's features and trees, and fit one Gaussian to each leaf."""
@@ -258,7 +288,7 @@ class Trainer:
         self._each(partial(alignment.retie, phones=self._compiler.phones))
         if (timed := self._settings.durations) and (stage != "mono" or len(self._settings.stages) == 1):
             task = partial(statistics.duration_counts, unit=timed.unit, phones=self._compiler.phones)
-            self._fit_durations(reduce(add, self._pool.map(task, self._shards)))
+            self._fit_durations(self._pool.sum(task, self._shards))
         self._compile_graphs()
         self._flatten()
 
@@ -266,7 +296,7 @@ class Trainer:
         for n, (tree, stream) in enumerate(zip(self.model.tying.streams, self.model.streams, strict=True)):
             self._change(n, gmm=Gmm.flat(tree.leaves, len(stream.projection.matrix)))
 
-    def _bootstrap_shards(self) -> list[Shard]:
+    def _set_most_aside(self) -> None:
         """Monophones only start the alignments, and a sample that has every phone is enough for that."""
         stride, heard, sample = max(self._frames // MONOPHONE_FRAMES, 1), set[str](), []
         for number, shard in enumerate(self._shards):
@@ -274,7 +304,7 @@ class Trainer:
             if number % stride == 0 or not bases <= heard:
                 sample.append(shard)
                 heard |= bases
-        return sample
+        self._all, self._shards = self._shards, sample
 
     def _iterate(self, stage: Stage, schedule: Schedule, iteration: int) -> None:
         soft = self._settings.method == "baum-welch"
@@ -358,9 +388,9 @@ class Trainer:
         self.model = replace(self.model, streams=streams)
 
     def _each(self, task: Callable[[Shard], None]) -> None:
-        list(self._pool.map(task, self._shards))
+        self._pool.map(task, self._shards)
 
     def _sum(self, task: Callable[..., R], **arguments: Any) -> R:
         """A statistic of the current model, added in the order of the shards whatever the number of jobs."""
         shards = with_stream(self._shards, arguments.get("stream"))
-        return reduce(add, self._pool.map(partial(task, model=self.model, **arguments), shards))
+        return self._pool.sum(partial(task, model=self.model, **arguments), shards)

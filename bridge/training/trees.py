@@ -1,8 +1,7 @@
 """A stage's trees: one for each stream, and one for any explicit durations."""
 
 from collections.abc import Callable
-from functools import partial, reduce
-from operator import add
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -10,9 +9,9 @@ import msgspec
 from bridge.acoustic.tree import BASE, Question, Tree, value_of
 from bridge.acoustic.tying import Tying
 from bridge.graph.compiler import GraphCompiler
-from bridge.runtime.executors import Workers
 from bridge.training import statistics
 from bridge.training.clustering import FEWEST_FRAMES, ContextStatistics, find_questions, grow_tree
+from bridge.training.pool import ShardPool
 from bridge.training.settings import Settings, StreamSettings, TreeSettings
 from bridge.training.shards import Shard, with_stream
 from lexicons.schemes.voice import MODE
@@ -21,12 +20,17 @@ DURATION_SIZE = 0.5  # of the splits that a stream would get
 CODEBOOK_SIZE, LEAF_SIZE = 0.5, 3.0  # likewise, in the two stages of a semi-continuous stream
 FEWEST_DURATIONS = 12  # in a leaf
 FEWEST_SPLITS = 100  # allowed to a tree after the first, whose few parameters a small corpus can afford
+_SMALL_HOURS, _LARGE_HOURS = 7, 1000  # past which a model grows slowly, and then no more
 
 
 def default_size(frames: int) -> tuple[int, int]:
-    """Splits of a tree, and Gaussians, for that much speech. Chosen on corpora of 0.2 to 4 hours."""
-    hours = frames / 360_000
-    return round(min(600 * hours, 1100 * hours**0.5)), round(4200 * hours**0.9)
+    """Splits of a tree, and Gaussians, for that much speech. Chosen on corpora of 0.2 to 4 hours.
+
+    Larger ones head for what Kaldi's LibriSpeech recipe gives 960 hours: 7,000 leaves and 150,000 Gaussians.
+    """
+    hours = min(frames / 360_000, _SMALL_HOURS)
+    times = min(max(frames / 360_000, _SMALL_HOURS), _LARGE_HOURS) / _SMALL_HOURS
+    return round(min(600 * hours, 1100 * hours**0.5) * times**0.18), round(4200 * hours**0.9 * times**0.37)
 
 
 class Grown(NamedTuple):
@@ -40,7 +44,12 @@ def stream_splits(stream: StreamSettings, number: int, frames: int) -> float:
 
 
 def grow_trees(
-    shards: list[Shard], compiler: GraphCompiler, settings: Settings, frames: int, size: float, pool: Workers
+    shards: list[Shard],
+    compiler: GraphCompiler,
+    settings: Settings,
+    frames: int,
+    size: float,
+    pool: ShardPool,
 ) -> Grown:
     """From the shards' alignments, with `size` times the final number of leaves, or of codebooks."""
     left, right, phones = settings.left_context, settings.right_context, compiler.lexicon.phones
@@ -58,7 +67,7 @@ def grow_trees(
     ) -> Tree:
         """The leaves of a `shared` tree are codebooks, which modes part only if they are separate."""
         task = partial(task, left=left, right=right, ends_scope=old.ends_scope)
-        contexts, sums = reduce(add, pool.map(task, with_stream(shards, stream))).merged()
+        contexts, sums = pool.sum(task, with_stream(shards, stream)).merged()
         windows, states = contexts[:, :-1], contexts[:, -1]
         found = find_questions(phones, old.states, windows[:, left], states, sums, own.asks_about)
         asked.append(list(dict.fromkeys([*classes, *found])))

@@ -1,7 +1,7 @@
 """Binding words to a lexicon's entries: what may be said, from a language model or from transcripts."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from lexicons.forms import form_costs
 from lexicons.fst import BACKOFF, Fst, make_arcs
 from lexicons.lexicon import Lexicon
 from lexicons.lexicon_fst import word_symbols
-from lexicons.lm.grammar import LanguageModel, LanguageModelLike, as_language_model
+from lexicons.lm.grammar import LanguageModelLike, as_language_model
 from lexicons.lm.texts import JOINER
 from lexicons.lm.word_graph import NO_ENTRY, WordGraph, agreeing
 from lexicons.lookup import UNKNOWN
@@ -86,8 +86,8 @@ def grammar_fst(lm: LanguageModelLike, lexicon: Lexicon) -> Fst:
     return Fst(make_arcs(src, dst, inputs, outputs, cost), graph.final.astype(np.float32), symbols, symbols)
 
 
-def words_of(lm: LanguageModel) -> set[str]:
-    return {word for token in lm.vocabulary for word in token.split(JOINER)} - {UNKNOWN, UNKNOWN.upper()}
+def words_of(vocabulary: Iterable[str]) -> set[str]:
+    return {word for token in vocabulary for word in token.split(JOINER)} - {UNKNOWN, UNKNOWN.upper()}
 
 
 def _check_overlap(missing: list[str], words: Sequence[str], lexicon: Lexicon) -> None:

@@ -91,12 +91,9 @@ def semi_factored(source: LanguageModelLike) -> SemiFactoredBigram | None:
     return SemiFactoredBigram.load(source) if Path(source).suffix.lower() == SUFFIX else None
 
 
-def stated_tags(source: LanguageModelLike) -> list[str]:
-    """Of `final` and `prominent`, those that its words have. A file is searched, not parsed."""
-    if isinstance(source, LanguageModel):
-        text = " ".join(source.vocabulary)
-    else:
-        text = read_text(source) if Path(source).is_file() and Path(source).suffix.lower() != SUFFIX else ""
+def stated_tags(vocabulary: Iterable[str]) -> list[str]:
+    """Of `final` and `prominent`, those that a language model's words have."""
+    text = " ".join(vocabulary)
     return [name for name in ("final", "prominent") if f"[{name}={YES}]" in text]
 
 

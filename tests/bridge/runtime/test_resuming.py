@@ -1,0 +1,172 @@
+import errno
+import os
+import pickle
+import resource
+import shutil
+import subprocess
+import sys
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+import bridge
+from bridge.corpus.audio import SoundFile
+from bridge.corpus.state import corpus_state
+from bridge.corpus.utterance import Recording
+from bridge.recognition import passes
+from bridge.runtime.checkpoints import Checkpoints
+from bridge.training import shards, statistics
+from lexicons import InputError
+from lexicons.storage import output_folder
+from tests.folders import contents
+
+
+def counted(monkeypatch, owner, name, fail_at=None):
+    """The calls of a function, of which one finds the disk full."""
+    calls, original = [], getattr(owner, name)
+
+    def spy(*arguments, **options):
+        calls.append(None)
+        if len(calls) == fail_at:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return original(*arguments, **options)
+
+    monkeypatch.setattr(owner, name, spy)
+    return calls
+
+
+def visible(folder):
+    return [path.name for path in folder.glob("[!.]*")]
+
+
+def test_training_goes_on_from_where_it_stopped(spoken, tmp_path, monkeypatch):
+    monkeypatch.setattr(shards, "SHARD_SECONDS", (8, 8))
+    monkeypatch.setattr("bridge.training.trainer.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("bridge.training.trainer.CHECKPOINT_SHARE", 1e9)
+    corpus = bridge.read_corpus(spoken / "train").utterances[::10]
+    settings = bridge.Settings(stages=("mono", "sat"), speeds=(1.1,))
+
+    def train(out, owner, name, fail_at=None):
+        with monkeypatch.context() as patch:
+            calls = counted(patch, owner, name, fail_at)
+            bridge.train_into(corpus, tmp_path / out, spoken / "lexicon.txt", settings, jobs=1)
+        return len(calls)
+
+    whole = train("whole", statistics, "mixture_statistics")
+    # Among the features, among monophones, and with only some shards adapted once more.
+    for stop in (
+        (shards, "extract", 3),
+        (statistics, "mixture_statistics", 9),
+        (statistics, "adapt_speakers", 9),
+    ):
+        with pytest.raises(OSError, match="No space"):
+            train("resumed", *stop)
+        assert not visible(tmp_path / "resumed")
+    assert 0 < train("resumed", statistics, "mixture_statistics") < 0.75 * whole
+    assert contents(tmp_path / "resumed") == contents(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("command", ["decode", "align"])
+def test_only_the_parts_that_are_left_are_done(command, model, spoken, tmp_path, monkeypatch, pbridge):
+    monkeypatch.setattr(passes, "BATCH_SECONDS", 0.1)
+    corpus = shutil.copytree(spoken / "test", tmp_path / "corpus")
+
+    def run(out, *options, fail_at=None):
+        with monkeypatch.context() as patch:
+            calls = counted(patch, passes, "extract", fail_at)
+            options += ("--lm", spoken / "flat.arpa") * (command == "decode")
+            return pbridge(command, spoken / "model", corpus, tmp_path / out, *options)[0], len(calls)
+
+    assert run("whole") == (0, 2)
+    assert run("resumed", fail_at=2) == (2, 2) and not visible(tmp_path / "resumed")
+    assert run("resumed", "--jobs", 1) == (0, 1)
+    assert contents(tmp_path / "resumed") == contents(tmp_path / "whole")
+
+    run("other", fail_at=2)
+    assert run("other", "--silence", "none", fail_at=2) == (2, 2)
+    audio = min(corpus.rglob("*.wav"))
+    before = audio.stat()
+    audio.write_bytes(audio.read_bytes()[:-2] + b"\1\1")
+    os.utime(audio, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert run("other", "--silence", "none") == (0, 2)
+
+
+def test_a_file_that_a_command_names_counts_as_input(tmp_path):
+    (file := tmp_path / "a b.sph").write_text("old")
+    audio = SoundFile(f"sph2pipe -f wav '{file}'", 8000, 1.0, 1, "PCM_16")
+    corpus = bridge.Corpus([bridge.Utterance.whole(Recording("a", audio), "a", None)])
+    Checkpoints(tmp_path / "work", corpus_state(corpus)).save("part", 1)
+    assert Checkpoints(tmp_path / "work", corpus_state(corpus)).load("part") == 1
+    file.write_text("newer")
+    assert Checkpoints(tmp_path / "work", corpus_state(corpus)).load("part") is None
+
+
+def test_records_that_are_damaged_or_another_users_are_not_read(tmp_path, monkeypatch):
+    own = Checkpoints(tmp_path / "work", "inputs")
+    for name in ("whole", "cut", "swapped"):
+        own.save(name, name)
+    (own.folder / "cut").write_bytes((own.folder / "cut").read_bytes()[:-1])
+    (own.folder / "swapped").write_bytes(bytes(32) + pickle.dumps("planted"))
+    assert [own.load(name) for name in ("whole", "cut", "swapped")] == ["whole", None, None]
+    monkeypatch.setenv("PBRIDGE_CACHE", str(tmp_path / "theirs"))
+    assert Checkpoints(tmp_path / "work", "inputs").load("whole") is None
+
+
+def test_a_killed_command_holds_no_lock_and_shows_nothing(tmp_path):
+    script = """import sys; from lexicons.storage import output_folder
+with output_folder(sys.argv[1], False) as staging:
+    (staging / "half").touch(); print(flush=True); input()"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script, tmp_path], **pipes) as process:
+        process.stdout.readline()
+        with pytest.raises(InputError, match="another command"), output_folder(tmp_path, True):
+            pass
+        process.kill()
+    assert not visible(tmp_path)
+    with output_folder(tmp_path, False) as staging:
+        (staging / "whole").touch()
+    assert [path.name for path in tmp_path.iterdir()] == ["whole"]
+
+
+@pytest.mark.parametrize("move", [1, 2, 3])
+def test_results_that_were_being_moved_are_marked_and_then_completed(move, tmp_path, monkeypatch):
+    with pytest.raises(OSError), output_folder(tmp_path, False) as staging:
+        for name in "abc":
+            (staging / name).write_text(name)
+        counted(monkeypatch, Path, "replace", move)
+    assert "PBRIDGE-INCOMPLETE" in visible(tmp_path)
+    with pytest.raises(InputError, match="not empty"), output_folder(tmp_path, False):
+        pass
+    assert contents(tmp_path) == {name: name.encode() for name in "abc"}
+
+
+def test_overwriting_leaves_no_lattice_of_the_last_run(model, spoken, flat_lm, tmp_path):
+    first, second, *_ = bridge.read_corpus(spoken / "test")
+    bridge.decode(model, first, tmp_path, flat_lm)
+    (tmp_path / "lattices/notes.txt").write_text("mine")
+    bridge.decode(model, second, tmp_path, flat_lm, overwrite=True)
+    assert [x.id for x in bridge.read_lattices(tmp_path)] == [second.id]
+    assert (tmp_path / "lattices/notes.txt").exists()
+
+
+@pytest.mark.parametrize("command", ["lang", "lm", "decode", "align"])
+def test_a_full_disk_leaves_nothing_behind(command, model, spoken, tmp_path, pbridge):
+    """Past a limit on the size of files, writes fail part-way as they do on a full disk."""
+    (tmp_path / "text").write_text("\n".join(bridge.read_corpus(spoken / "train").transcripts.values()))
+    speech = spoken / "model", min((spoken / "test").iterdir())
+    inputs = {"lang": [spoken / "lexicon.txt"], "lm": [tmp_path / "text"]}.get(command, speech)
+    options = ("--lm", spoken / "flat.arpa") * (command in ("lang", "decode"))
+    assert pbridge(command, *inputs, tmp_path / "a" / "out", *options)[0] == (2 if command == "lm" else 0)
+    (folder := tmp_path / "b").mkdir()
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    for power in count(3):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4**power, usual[1]))
+        try:
+            status, _, errors = pbridge(command, *inputs, folder / "out", *options)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+        if not status:
+            break
+        assert status == 2 and "Error" in errors and not list(folder.iterdir())
+    assert power > 3 and (command == "lm" or contents(folder) == contents(tmp_path / "a"))

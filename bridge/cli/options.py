@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -40,21 +41,21 @@ corpus_options = _options(
 )
 
 
-def _connect(context: click.Context, _: click.Parameter, address: str | None) -> Any:
-    if address is None:
-        return None
-    from bridge.runtime.cluster import dask_client
+def scheduler_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives the command an `executor`, if there is an address."""
 
-    return context.with_resource(dask_client(address))
+    @wraps(command)
+    def run(scheduler: str | None, **options: Any) -> None:
+        if scheduler is not None:
+            from bridge.runtime.cluster import dask_client
+
+            options["executor"] = click.get_current_context().with_resource(dask_client(scheduler))
+        command(**options)
+
+    help = "Work on this Dask cluster: its address, or its scheduler file. --jobs is then its threads."
+    return click.option("--scheduler", metavar="ADDRESS", help=help)(run)
 
 
-scheduler_option = click.option(
-    "--scheduler",
-    "executor",
-    metavar="ADDRESS",
-    callback=_connect,
-    help="Work on this Dask cluster: its address, or its scheduler file.",
-)
 engine_options = _options(
     click.option("--engine", help="native or k2.  [default: native]"),
     click.option("--device", help="For k2 and neural models: cpu, cuda or cuda:N.  [default: cpu]"),

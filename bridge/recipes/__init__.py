@@ -1,6 +1,5 @@
 """What the recipes in `egs/` are written with."""
 
-from bridge.features.extraction import remembered
 from bridge.recipes.an4 import an4
 from bridge.recipes.babble import babble, in_noise
 from bridge.recipes.degradations import degraded
@@ -33,7 +32,6 @@ __all__ = [
     "plain_phones",
     "prosody_experiments",
     "radio_news",
-    "remembered",
     "stressed",
     "timit",
     "with_helsinki_labels",

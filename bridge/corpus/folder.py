@@ -7,7 +7,8 @@ from pathlib import Path
 
 from bridge.corpus.audio import AUDIO_SUFFIXES, MEDIA_SUFFIXES, SOUND_SUFFIXES, VIDEO_SUFFIXES
 from bridge.corpus.files import open_audio
-from bridge.corpus.labelling import with_passages
+from bridge.corpus.htk import MLF_FILE, is_mlf
+from bridge.corpus.labelling import with_missing_texts, with_passages
 from bridge.corpus.sidecars import TEXTGRID, Sidecars, by_stem, read_sidecars, transcript_of, visible_files
 from bridge.corpus.textgrids import read_passages
 from bridge.corpus.tiers import Passage
@@ -31,7 +32,16 @@ def read_folder(root: Path) -> Corpus:
     else:
         folder, files = root, visible_files(root)
     corpus, table = read_files(folder, files), folder / UTTERANCES_FILE
+    if mlf := _master_label_file(folder):
+        corpus = with_missing_texts(corpus, mlf)
     return with_utterance_table(corpus, table, is_whole=folder == root) if table.is_file() else corpus
+
+
+def _master_label_file(folder: Path) -> Path | None:
+    """Of several, only `words.mlf` is known to hold words."""
+    found = [path for path in folder.iterdir() if is_mlf(path) and path.name[0] != "."]
+    named = [path for path in found if path.name.lower().startswith(MLF_FILE)]
+    return next(iter(named or found)) if len(named or found) == 1 else None
 
 
 def read_files(root: Path, files: Sequence[Path]) -> Corpus:

@@ -1,20 +1,17 @@
 """Tables of prosodic labels with a row for each word: ours, and the Helsinki Prosody Corpus's."""
 
-import csv
-import re
 from collections.abc import Iterator
-from itertools import islice
 
+from lexicons import tables
 from lexicons.errors import InputError
 from lexicons.lookup import tokenize
 from lexicons.prosody import LEVEL_OF, LabelledWord, Labels, WordProsody
-from lexicons.text import AnyPath, read_text
+from lexicons.tables import Lines, from_heading, separator_of
+from lexicons.text import AnyPath, is_count
 
 _COLUMNS = ("utterance", "index", "word", "boundary", "prominence")
 _HELSINKI_HEADING = "<file>"
-_MOST_TITLE_LINES = 4
 
-_Lines = list[tuple[int, str]]
 _Row = tuple[int, list[str]]  # a line number, and a cell for each of `_COLUMNS`
 
 
@@ -33,7 +30,7 @@ def read_label_table(path: AnyPath) -> Labels:
             prosody = WordProsody(*(LEVEL_OF[level.lower()] for level in levels))
         except KeyError:
             raise InputError.at(path, number, "expected a word, then levels that are 0, 1, 2 or NA") from None
-        if not utterance or not index.isdecimal() or len(word.split()) > 1:
+        if not utterance or not is_count(index) or len(word.split()) > 1:
             raise InputError.at(path, number, "expected an utterance, a whole number as index, and one word")
         words = utterances.setdefault(utterance, {})
         if earlier := words.get(int(index)):
@@ -45,32 +42,18 @@ def read_label_table(path: AnyPath) -> Labels:
     }
 
 
-def _from_heading(path: AnyPath) -> _Lines:
-    """The lines that have any cell filled, from the heading on; none if there is no heading."""
-    lines = [(n, line) for n, line in enumerate(read_text(path).split("\n"), 1) if line.strip('\t ,;"')]
-    for at, (_, line) in enumerate(islice(lines, _MOST_TITLE_LINES + 1)):
-        names = {cell.lower() for cell in _cells(line, _separator(line))}
-        if line.startswith(_HELSINKI_HEADING) or ("word" in names and len(names.intersection(_COLUMNS)) > 2):
-            return lines[at:]
-    return []
+def _from_heading(path: AnyPath) -> Lines:
+    def is_heading(names: list[str]) -> bool:
+        is_ours = "word" in names and len(set(names).intersection(_COLUMNS)) > 2
+        return is_ours or names[0].startswith(_HELSINKI_HEADING)
+
+    return from_heading(path, is_heading)
 
 
-def _separator(heading: str) -> str | None:
-    found = re.search("[\t;,]", heading)
-    return found[0] if found else None
-
-
-def _cells(line: str, separator: str | None) -> list[str]:
-    if separator in (",", ";"):
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-    # Tabs are mostly written without quoting, so a word's own opening quote must not swallow the row.
-    return [cell.strip().strip('"').replace('""', '"') for cell in line.split(separator)]
-
-
-def _rows(path: AnyPath, lines: _Lines) -> Iterator[_Row]:
+def _rows(path: AnyPath, lines: Lines) -> Iterator[_Row]:
     first, heading = lines[0]
-    separator = _separator(heading)
-    names = [cell.lower() for cell in _cells(heading, separator)]
+    separator = separator_of(heading)
+    names = [cell.lower() for cell in tables.cells(heading, separator)]
     if "utterance" not in names or not {"boundary", "prominence"} & set(names):
         raise InputError.at(
             path, first, "the table needs a column `utterance`, and `boundary` or `prominence`"
@@ -79,7 +62,7 @@ def _rows(path: AnyPath, lines: _Lines) -> Iterator[_Row]:
     for number, line in lines:
         if line == heading:  # again, in tables that were joined
             continue
-        cells = _cells(line, separator)
+        cells = [cell.strip('"') for cell in tables.cells(line, separator)]
         # Editors trim the tabs before empty cells at the end of a line, but no other separator.
         if len(cells) <= needed or (separator != "\t" and any(cells[len(names) :])):
             raise InputError.at(path, number, f"this row has {len(cells)} cells and the heading {len(names)}")
@@ -87,7 +70,7 @@ def _rows(path: AnyPath, lines: _Lines) -> Iterator[_Row]:
         yield number, [row.get(name, "") for name in _COLUMNS]
 
 
-def _helsinki_rows(path: AnyPath, lines: _Lines) -> Iterator[_Row]:
+def _helsinki_rows(path: AnyPath, lines: Lines) -> Iterator[_Row]:
     utterance = ""
     for number, line in lines:
         word, *cells = line.split() or [""]

@@ -1,6 +1,5 @@
 """A whole lexicon as JSON and arrays, for models and lang directories. Changing it changes both formats."""
 
-from collections.abc import Mapping
 from itertools import chain, pairwise
 from typing import TypeVar
 
@@ -11,6 +10,7 @@ from lexicons.arrays import Ints, Records, offsets_of
 from lexicons.entries import Entry, Pauses, Phone, Word
 from lexicons.lexicon import Background, Lexicon
 from lexicons.memory import collector_paused
+from lexicons.storage import Arrays
 
 T = TypeVar("T")
 
@@ -37,17 +37,29 @@ def pack_lexicon(lexicon: Lexicon) -> tuple[LexiconHeader, dict[str, Records]]:
 
 
 @collector_paused()
-def unpack_lexicon(header: LexiconHeader, arrays: Mapping[str, Records]) -> Lexicon:
+def unpack_lexicon(header: LexiconHeader, arrays: Arrays) -> Lexicon:
     def split(items: list[T], bounds: Ints) -> list[tuple[T, ...]]:
         whole = tuple(items)
         return [whole[first:stop] for first, stop in pairwise(bounds.tolist())]
 
+    count = len(header.words)
+    phones = arrays.whole("lexicon.phones", None, below=len(header.phones))
+    starts = arrays.whole("lexicon.syllables", None)
+    bounds = arrays.bounds("lexicon.bounds", count, len(phones))
+    syllable_bounds = arrays.bounds("lexicon.syllable_bounds", count, len(starts))
+    pauses = arrays["lexicon.pauses"].reshape(count, len(Pauses._fields))
+    known = pauses[pauses[:, 0] >= 0]
+    within = starts < np.diff(bounds).repeat(np.diff(syllable_bounds))
+    if not (
+        within.all() and (known[:, 0] <= 1).all() and ((known[:, 1:] > 0) & (known[:, 1:] < np.inf)).all()
+    ):
+        raise ValueError("its syllables or pauses are out of range")
     columns = (
         header.words,
-        split([header.phones[n] for n in arrays["lexicon.phones"].tolist()], arrays["lexicon.bounds"]),
-        arrays["lexicon.probabilities"].tolist(),
-        split(arrays["lexicon.syllables"].tolist(), arrays["lexicon.syllable_bounds"]),
-        [Pauses(*row) if row[0] >= 0 else None for row in arrays["lexicon.pauses"].tolist()],
-        arrays["lexicon.guessed"].tolist(),
+        split([header.phones[n] for n in phones.tolist()], bounds),
+        arrays.real("lexicon.probabilities", count).tolist(),
+        split(starts.tolist(), syllable_bounds),
+        [Pauses(*row) if row[0] >= 0 else None for row in pauses.tolist()],
+        arrays["lexicon.guessed"].astype(bool).reshape(count).tolist(),
     )
     return Lexicon(map(Entry._make, zip(*columns, strict=True)), background=header.background)

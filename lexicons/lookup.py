@@ -32,6 +32,11 @@ def comparable(token: str) -> str:
     return _folded(token).strip(_PUNCTUATION)
 
 
+def bare(token: str) -> str:
+    """Without case, tags, punctuation or single quotes, in which label files and transcripts may differ."""
+    return comparable(Word.parse(comparable(token)).plain.strip("'")).strip("'")
+
+
 def is_punctuation(character: str) -> bool:
     """Or invisible."""
     category = unicodedata.category(character)
@@ -40,9 +45,14 @@ def is_punctuation(character: str) -> bool:
     )
 
 
-def ends_phrase(token: str) -> bool:
-    """Whether its punctuation may, inside any closing quotes and brackets."""
-    return token.rstrip(_CLOSERS).endswith(_PHRASE_MARKS)
+def phrase_ends(text: str) -> list[bool]:
+    """For each token, whether a mark that may end a phrase follows it, joined to it or not."""
+    marks: list[bool] = []
+    for piece in pieces(text):
+        marks += [False] * len(tokenize(piece))
+        if marks and piece.rstrip(_CLOSERS).endswith(_PHRASE_MARKS):
+            marks[-1] = True
+    return marks
 
 
 def pieces(text: str) -> list[str]:

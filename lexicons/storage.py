@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from lexicons.arrays import Records
+from lexicons.arrays import Floats, Ints, Records
 from lexicons.errors import InputError
 from lexicons.text import AnyPath
 
@@ -24,6 +24,12 @@ PARTIAL = ".pbridge-partial-"
 RESUMABLE = "resumable"
 _UNFINISHED, _MOVING = ".pbridge-unfinished", "PBRIDGE-INCOMPLETE"
 _HEADER = "header.json"
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError),  # the last is for a newer kind of zip
+    *(LookupError, TypeError, ValueError, RecursionError),
+)
+_HUGE = 1e30
 _NPY = re.compile(
     rb"\x93NUMPY.{4}\{'descr': '(.[biuf]\d)', 'fortran_order': (\w+), 'shape': \((.*?)\), \} *\n", re.DOTALL
 )
@@ -145,11 +151,47 @@ def _array(data: bytes) -> Records:
     return array.reshape(shape, order="F" if header[2] == b"True" else "C").copy()
 
 
+class Arrays(dict[str, Records]):
+    """Those of an archive, which anyone may have written. In a shape, None is any size."""
+
+    def real(self, name: str, *shape: int | None, least: float = -_HUGE, most: float = _HUGE) -> Floats:
+        array = self._shaped(name, shape)
+        array = array if array.dtype.kind == "f" else array.astype(float)
+        if array.size and not least <= float(array.min()) <= float(array.max()) <= most:
+            raise ValueError(f"{name} is out of range")
+        return array
+
+    def whole(self, name: str, *shape: int | None, least: int = 0, below: int = 1 << 62) -> Ints:
+        if (array := self._shaped(name, shape)).dtype.kind not in "iu":
+            raise ValueError(f"{name} is not of whole numbers")
+        if array.size and not least <= int(array.min()) <= int(array.max()) < below:
+            raise ValueError(f"{name} is out of range")
+        return array if array.dtype == np.int32 else array.astype(np.int64, copy=False)
+
+    def bounds(self, name: str, parts: int, total: int) -> Ints:
+        """That cut so many items into so many runs."""
+        bounds = self.whole(name, parts + 1)
+        if (bounds[0], bounds[-1]) != (0, total) or (np.diff(bounds) < 0).any():
+            raise ValueError(f"{name} is out of order")
+        return bounds
+
+    def _shaped(self, name: str, shape: tuple[int | None, ...]) -> Records:
+        found = self[name].shape
+        if len(found) != len(shape) or any(
+            size not in (own, None) for own, size in zip(found, shape, strict=True)
+        ):
+            raise ValueError(f"{name} has the shape {found}")
+        return self[name]
+
+
 @contextmanager
-def open_archive(path: Path, kind: str, version: int) -> Iterator[tuple[Any, Mapping[str, Records]]]:
+def open_archive(path: Path, kind: str, version: int) -> Iterator[tuple[Any, Arrays]]:
     """The content and arrays of an archive. Whatever the block finds amiss is reported as damage."""
     try:
         with zipfile.ZipFile(path) as archive:
+            # Other methods can inflate a small file beyond any memory, and flag 1 asks for a password.
+            if any(x.compress_type not in _METHODS or x.flag_bits & 1 for x in archive.infolist()):
+                raise ValueError("it is encrypted, or strangely compressed")
             header = msgspec.json.decode(archive.read(_HEADER))
             if header["format"] != kind:
                 raise InputError.at(path, None, f"this is a {header['format']}, not a {kind}")
@@ -157,10 +199,10 @@ def open_archive(path: Path, kind: str, version: int) -> Iterator[tuple[Any, Map
                 problem = f"{kind} format {header['version']} needs a newer prosody-bridge"
                 raise InputError.at(path, None, f"{problem}; this one reads up to {version}")
             names = (name for name in archive.namelist() if name != _HEADER)
-            yield header["content"], {name.removesuffix(".npy"): _array(archive.read(name)) for name in names}
+            yield header["content"], Arrays({x.removesuffix(".npy"): _array(archive.read(x)) for x in names})
     except InputError:
         raise
     except OSError as error:
         raise InputError.at(path, None, f"cannot read a {kind}: {error.strerror}") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
+    except _DAMAGE as error:
         raise InputError.at(path, None, f"this is not a {kind}, or it is damaged ({error})") from None

@@ -2,11 +2,13 @@
 
 import gzip
 import json
+import tomllib
 import unicodedata
 import zlib
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from lexicons.errors import InputError
 
@@ -43,6 +45,7 @@ def read_text(path: AnyPath) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError.at(path, line, "this is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+    text = text.replace("\N{ZERO WIDTH NO-BREAK SPACE}", "")  # the byte-order marks of files that were joined
     return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -55,6 +58,19 @@ def numbered_lines(path: AnyPath) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if stripped := line.strip():
             yield number, stripped
+
+
+def read_toml(path: AnyPath) -> dict[str, Any]:
+    text = read_text(path)
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError.at(path, None, str(error)) from None
+
+
+def is_count(field: str) -> bool:
+    """Whether it is a whole number that an index can hold."""
+    return field.isdecimal() and len(field) < 10
 
 
 def listed(items: list[str], most: int = 8) -> str:

@@ -22,7 +22,6 @@ from lexicons import SILENCE
 from lexicons.arrays import Floats
 from lexicons.lexicon import LexiconLike
 from lexicons.lookup import tokenize
-from lexicons.text import listed
 
 # An ordinary beam would lose the worst repeats, which are the ones to be counted.
 _BEAMS = Beams(beam=200.0, lattice_beam=0.0, max_active=1000)
@@ -61,8 +60,8 @@ def speech_fits(
                 if isinstance(item, Failure):
                     results.append(item)
                 elif (utterance := item[0]).id in wanted:
-                    if unknown := [x for x in tokenize(utterance.text or "") if x in scripts.unknown]:
-                        results.append(Failure(utterance.id, f"not in the lexicon: {listed(unknown)}"))
+                    if failure := utterance.unpronounced(scripts.unknown.__contains__):
+                        results.append(failure)
                     else:
                         frames[utterance] = item[1]
             results += _fits(model, scripts, frames, searcher, pool) if frames else []

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Annotated, Protocol
 
+import msgspec
 import numpy as np
 import soundfile
 
@@ -39,6 +40,8 @@ VIDEO_SUFFIXES = {
 }
 AUDIO_SUFFIXES = SOUND_SUFFIXES | MEDIA_SUFFIXES | VIDEO_SUFFIXES
 COMMANDS_REFUSED = "its audio comes from a command or a URL; pass --allow-commands if you trust this corpus"
+
+SamplingRate = Annotated[int, msgspec.Meta(ge=1000, le=1_000_000)]  # that a stored model may ask for
 
 BLOCK = 1 << 21  # samples of all channels together that are read at once
 _LAST_PAGE = 1 << 19  # samples that an Ogg page may hold; libsndfile seeks wrongly in the last of Vorbis

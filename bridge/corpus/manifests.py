@@ -20,6 +20,7 @@ from lhotse.supervision import AlignmentItem
 
 from bridge.corpus.audio import COMMANDS_REFUSED, Audio, AudioFile, Samples
 from bridge.corpus.labels import alignment_items, label_fields, labels_of
+from bridge.corpus.manifest_checks import check_fields, reaches_outside
 from bridge.corpus.supervisions import aligned_words, alignment_tiers
 from bridge.corpus.utterance import VIDEO, Corpus, CorpusBuilder, Recording, Utterance, identifier
 from bridge.corpus.video import ARRAY_SUFFIX, pictures
@@ -193,21 +194,11 @@ def _read_items(path: Path) -> Iterator[tuple[Any, bool]]:
         try:
             parsed = json.loads(line)
             for data in parsed if isinstance(parsed, list) else [parsed]:
-                outside = _reaches_outside(data)
+                check_fields(data)
+                outside = reaches_outside(data)
                 yield deserialize_item(data), outside
-        except (ValueError, LookupError, TypeError, AttributeError, AssertionError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError, AssertionError, RecursionError) as error:
             raise InputError.at(path, number, f"this is not a Lhotse manifest ({error})") from None
-
-
-def _reaches_outside(data: Any) -> bool:
-    if isinstance(data, list):
-        return any(map(_reaches_outside, data))
-    if not isinstance(data, dict):
-        return False
-    if "source" in data and "type" in data:
-        source = str(data["source"])
-        return data["type"] != "file" or source.startswith("pipe:") or "://" in source
-    return any(map(_reaches_outside, data.values()))
 
 
 def _lhotse_recording(id: str, audio: Audio) -> tuple[Any, list[int]]:

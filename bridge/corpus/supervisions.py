@@ -1,6 +1,7 @@
 """Prosodic labels and word times in the alignments of Lhotse supervisions, without importing Lhotse."""
 
 import gzip
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -21,13 +22,13 @@ _LEVEL_TIERS = ("break", "prominence")  # in the order of WordProsody
 _ITEMS_AT_ONCE = 1000
 _JSON = msgspec.json.Encoder(enc_hook=lambda number: number.item())  # NumPy's scalars
 
-_Seconds = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]
+Seconds = Annotated[float, msgspec.Meta(ge=-1e7, le=1e7)]  # four months
 
 
-class _Item(NamedTuple):
+class Item(NamedTuple):
     symbol: str | int
-    start: _Seconds
-    duration: _Seconds
+    start: Seconds
+    duration: Seconds
     score: float | None = None
 
 
@@ -35,7 +36,7 @@ class _Supervision(msgspec.Struct):
     id: str
     recording_id: str
     text: str | None = None
-    alignment: dict[str, list[_Item]] | None = None
+    alignment: dict[str, list[Item]] | None = None
 
 
 def alignment_tiers(utterance: Utterance) -> dict[str, list[Interval]]:
@@ -95,8 +96,8 @@ def read_alignments(path: Path) -> dict[str, dict[str, list[Interval]]]:
 def _supervisions(path: Path) -> Iterator[tuple[int, _Supervision]]:
     for number, line in numbered_lines(path):
         try:
-            item = msgspec.json.decode(line, type=_Supervision)
-        except msgspec.DecodeError as error:
+            item = msgspec.convert(json.loads(line), _Supervision)
+        except (ValueError, RecursionError) as error:
             raise InputError.at(path, number, f"this is not a Lhotse supervision ({error})") from None
         item.id = identifier(item.id)
         yield number, item

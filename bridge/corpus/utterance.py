@@ -1,7 +1,7 @@
 """The unit of work, and the list of them that every form of corpus becomes."""
 
 from collections import Counter
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, repeat, zip_longest
 from pathlib import Path
@@ -13,9 +13,9 @@ from bridge.corpus.audio import VIDEO_SUFFIXES, Audio, Samples
 from bridge.corpus.files import open_audio
 from bridge.corpus.mixing import mono, resampled
 from bridge.runtime.failures import Failure, Outcome, UtteranceError
-from lexicons import InputError, Lexicon, Word
+from lexicons import InputError, Lexicon
 from lexicons.arrays import Floats
-from lexicons.lookup import comparable, tokenize
+from lexicons.lookup import bare, tokenize
 from lexicons.prosody import UNLABELLED, LabelledWord, Span, WordProsody
 from lexicons.text import AnyPath, listed
 
@@ -116,18 +116,22 @@ class Utterance:
 
     def words(self, lexicon: Lexicon) -> list[str]:
         """The transcript's tokens, all of which the lexicon must know."""
+        if failure := self.unpronounced(lambda token: token not in lexicon):
+            raise UtteranceError(failure.reason)
+        return tokenize(self.text or "")
+
+    def unpronounced(self, is_unknown: Callable[[str], bool]) -> Failure | None:
+        """Its failure, if it has no transcript or one with unknown tokens."""
         if self.text is None:
-            raise UtteranceError(self.why_no_text)
-        tokens = tokenize(self.text)
-        if unknown := [token for token in dict.fromkeys(tokens) if token not in lexicon]:
-            raise UtteranceError(f"not in the lexicon: {listed(unknown)}")
-        return tokens
+            return Failure(self.id, self.why_no_text)
+        unknown = list(filter(is_unknown, dict.fromkeys(tokenize(self.text))))
+        return Failure(self.id, f"not in the lexicon: {listed(unknown)}") if unknown else None
 
     def labelled(self, words: Sequence[LabelledWord]) -> "Utterance":
         """With the labels and times of these words, which must be its own unless it has no transcript."""
         text = " ".join(word.word for word in words) if self.text is None else self.text
         for number, (token, word) in enumerate(zip_longest(tokenize(text), words), 1):
-            if not (token and word and _bare(token) == _bare(word.word)):
+            if not (token and word and bare(token) == bare(word.word)):
                 has = f"has {word.word!r}" if word else "ends"
                 own = f"word {number} of the transcript is {token!r}" if token else "the transcript has ended"
                 raise UtteranceError(f"{(word or words[-1]).place} {has} where {own}")
@@ -145,11 +149,6 @@ class Utterance:
         return list(
             map(LabelledWord, tokens, self.prosody or repeat(UNLABELLED), self.word_times or repeat(None))
         )
-
-
-def _bare(token: str) -> str:
-    """Without case, tags, punctuation or single quotes, in which label files and transcripts may differ."""
-    return comparable(Word.parse(comparable(token)).plain.strip("'")).strip("'")
 
 
 def identifier(name: str) -> str:

@@ -1,19 +1,19 @@
 """`utterances.tsv`: the labels of a folder's utterances, such as gender or speaking style."""
 
 import logging
-import re
 from dataclasses import replace
 from pathlib import Path
 
 from bridge.corpus.utterance import Corpus, Utterance, identifier
 from lexicons import InputError
-from lexicons.text import listed, read_text
+from lexicons.tables import cells, from_heading, separator_of, unwrapped
+from lexicons.text import listed
 
 logger = logging.getLogger(__name__)
 
 UTTERANCES_FILE = "utterances.tsv"
 _ID_COLUMNS = ("id", "utterance")
-_QUOTED = re.compile(r'"([^"]|"")*"')
+_KNOWN_COLUMNS = (*_ID_COLUMNS, "speaker", "text", "gender", "language", "video")
 
 
 def with_utterance_table(corpus: Corpus, path: Path, *, is_whole: bool = True) -> Corpus:
@@ -35,23 +35,20 @@ def with_utterance_table(corpus: Corpus, path: Path, *, is_whole: bool = True) -
 
 def _read_rows(path: Path) -> dict[str, dict[str, str]]:
     """By id. An empty cell is no label."""
-    lines = [(n, line) for n, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
-    (first, heading), *body = [(n, _cells(line)) for n, line in lines] or [(1, [])]
-    key = next((name for wanted in _ID_COLUMNS for name in heading if name.lower() == wanted), None)
+    if not (lines := from_heading(path, lambda names: not set(names).isdisjoint(_ID_COLUMNS))):
+        raise InputError.at(path, 1, "expected distinct headings parted by tabs, one of them `id`")
+    separator = separator_of(lines[0][1]) or "\t"
+    (first, heading), *body = [(n, cells(line, separator)) for n, line in unwrapped(lines, separator)]
+    heading = [name.lower() if name.lower() in _KNOWN_COLUMNS else name for name in heading]
+    key = next((name for name in _ID_COLUMNS if name in heading), None)
     if key is None or len(set(names := list(filter(None, heading)))) < len(names):
         raise InputError.at(path, first, "expected distinct headings parted by tabs, one of them `id`")
     rows: dict[str, dict[str, str]] = {}
-    for number, cells in body:
-        row = {name: cell for name, cell in zip(heading, cells, strict=False) if name and cell}
-        if key not in row or any(cells[len(heading) :]):
+    for number, own in body:
+        row = {name: cell for name, cell in zip(heading, own, strict=False) if name and cell}
+        if key not in row or any(own[len(heading) :]):
             raise InputError.at(path, number, f"expected an id, in a row of {len(heading)} cells")
         id = identifier(row.pop(key))
         if rows.setdefault(id, row) != row:
             raise InputError.at(path, number, f"an earlier row gives {id!r} other labels")
     return rows
-
-
-def _cells(line: str) -> list[str]:
-    """Tables are mostly written without quoting, so a text's own opening quote must not swallow the row."""
-    cells = (cell.strip() for cell in line.split("\t"))
-    return [cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell for cell in cells]

@@ -36,10 +36,12 @@ class DisfluencyLabeller:
     @staticmethod
     def load(path: AnyPath) -> "TrainedLabeller":
         with open_archive(Path(path), _KIND, _VERSION) as (content, arrays):
-            weights = [Weights(arrays[f"{step}_keys"], arrays[f"{step}_values"]) for step in _STEPS]
-            return TrainedLabeller(
-                msgspec.convert(content["language"], Language), weights, content["threshold"]
-            )
+            weights = []
+            for step in _STEPS:
+                values = arrays.real(f"{step}_values", None)
+                weights.append(Weights(arrays[f"{step}_keys"].astype(np.uint64).reshape(len(values)), values))
+            threshold = msgspec.convert(content["threshold"], float)
+            return TrainedLabeller(msgspec.convert(content["language"], Language), weights, threshold)
 
     def label(self, text: Text) -> Labelled:
         return next(self.label_all([text]))

@@ -12,7 +12,7 @@ from lexicons.lookup import comparable
 from lexicons.text import AnyPath, numbered_lines
 
 _TOKEN = re.compile(
-    r"""(?P<speaker>[A-Z])\.(?P<turn>\d+):
+    r"""(?P<speaker>[A-Z])\.(?P<turn>\d{1,9}):
     | (?P<unsaid><<[^<>]*>> | <[^<>]*> | \[[^\][+\s]+\] | [/\#@])  # comments, noises, slash units, overlap
     | \{[A-Z]? | [\][+}<]
     | (?:[^\][{}+<\s] | \[[^\][+\s]+\])+""",

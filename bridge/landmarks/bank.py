@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
 import torch
 
+from bridge.corpus.audio import SamplingRate
 from bridge.corpus.pieces import quiet_pieces
 from bridge.corpus.utterance import Utterance
 from bridge.features.frames import frame_count
@@ -28,6 +29,8 @@ from lexicons.text import AnyPath
 
 FORMAT_VERSION = 1
 BANK_FILE = "landmarks.npz"
+SLACK = 2  # states that one articulator may be ahead of another
+MAXENT_OFFSETS = (-4, -2, 0, 2, 4)
 _FRAMES_AT_ONCE = 2048
 
 
@@ -54,8 +57,8 @@ class Maxent(NamedTuple):
 
 class _Header(msgspec.Struct):
     kind: str
-    size: int
-    sampling_rate: int
+    size: Annotated[int, msgspec.Meta(ge=1)]
+    sampling_rate: SamplingRate
     classifiers: tuple[str, ...]
     states: list[str]
     lexicon: LexiconHeader
@@ -125,26 +128,33 @@ class Landmarks:
         )
         with open_archive(path, "landmark bank", FORMAT_VERSION) as (content, arrays):
             header = msgspec.convert(content, _Header)
-            shapes = tuple(arrays[name].shape for name in ("bank.output.weight", "scales", "maxent.biases"))
-            lexicon, sizes = unpack_lexicon(header.lexicon, arrays), (len(CLASSIFIERS), header.size)
+            lexicon, count = unpack_lexicon(header.lexicon, arrays), len(CLASSIFIERS)
             if not len(lexicon):  # it shares that of the model in its folder
                 lexicon = Model.load(path.parent).lexicon
-            fits = header.classifiers == CLASSIFIERS and shapes == (sizes, (WIDTH,), (len(header.states),))
-            if not (fits and lexicon.language):
+            if header.classifiers != CLASSIFIERS or not lexicon.language:
                 raise ValueError("its parts do not fit together")
+            arrays.real("bank.output.weight", count, header.size)  # before so large a network is made
             classifiers = KINDS[header.kind](header.size)
             for name, tensor in classifiers.state_dict().items():
-                tensor.numpy()[...] = arrays[f"bank.{name}"]
-            weights, biases, means, lower = (arrays[f"maxent.{name}"] for name in Maxent._fields)
+                tensor.numpy()[...] = arrays.real(f"bank.{name}", *tensor.shape)
+            inputs, states = count * 2 * len(MAXENT_OFFSETS), len(header.states)
+            lower = np.tril(arrays.real("maxent.covariance", inputs, inputs))
+            maxent = Maxent(
+                arrays.real("maxent.weights", inputs, states).astype(np.float32),
+                arrays.real("maxent.biases", states),
+                arrays.real("maxent.means", inputs),
+                lower + np.tril(lower, -1).T,
+            )
+            calibration = [arrays.real(f"calibration.{name}", count) for name in Calibration._fields[:-1]]
             return cls(
                 classifiers.to(where).eval(),
                 header.sampling_rate,
-                arrays["scales"],
-                Calibration(*(arrays[f"calibration.{name}"] for name in Calibration._fields)),
+                arrays.real("scales", WIDTH).astype(np.float32),
+                Calibration._make([*calibration, arrays["calibration.accuracies"].reshape(count)]),
                 lexicon,
                 States(header.states, lexicon.language),
-                Maxent(weights.astype(np.float32), biases, means, np.tril(lower) + np.tril(lower, -1).T),
-                arrays["habits"],
+                maxent,
+                arrays.real("habits", SLACK + 2).astype(float),
             )
 
 

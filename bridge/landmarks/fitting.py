@@ -10,11 +10,11 @@ from scipy.optimize import minimize
 from torch import Tensor, nn
 
 from bridge.features.lda import LdaStatistics
-from bridge.landmarks.bank import Calibration, Maxent
+from bridge.landmarks.bank import MAXENT_OFFSETS, Calibration, Maxent
 from bridge.landmarks.classifiers import Classifiers, Network, SupportVectorMachines, stacked
 from bridge.landmarks.examples import Examples
 from bridge.landmarks.inventory import DETECTORS
-from bridge.landmarks.pronunciations import MAXENT_OFFSETS, maxent_inputs
+from bridge.landmarks.pronunciations import maxent_inputs
 from bridge.runtime.progress import progress
 from lexicons.arrays import Floats, Ints, sigmoid
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from bridge.acoustic.asynchrony import asynchronous
 from bridge.acoustic.topology import EXIT
-from bridge.landmarks.bank import Landmarks
+from bridge.landmarks.bank import MAXENT_OFFSETS, SLACK, Landmarks
 from bridge.landmarks.inventory import CLOSURE, DETECTORS, QUIET, STOP, landmarks_of, stricture, values_of
 from bridge.landmarks.labels import sound_of
 from bridge.landmarks.segments import Moves, WordModel
@@ -18,9 +18,6 @@ from lexicons import SILENCE, Phone
 from lexicons.arrays import Bools, Floats, Ints, distinct_rows, sigmoid
 from lexicons.articulators import Gestures, Glottis, Lips, blend_glottis, blend_lips, blend_tongue
 from lexicons.languages.language import Sound
-
-SLACK = 2  # states that one articulator may be ahead of another
-MAXENT_OFFSETS = (-4, -2, 0, 2, 4)
 
 
 class Pronunciations(Protocol):

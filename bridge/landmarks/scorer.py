@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from bridge.features.frames import FRAMES_PER_SECOND
-from bridge.landmarks.bank import Landmarks
-from bridge.landmarks.pronunciations import MAXENT_OFFSETS, MODELS
+from bridge.landmarks.bank import MAXENT_OFFSETS, Landmarks
+from bridge.landmarks.pronunciations import MODELS
 from bridge.landmarks.segments import WordModel, fit
 from bridge.lattice.lattice import Lattice
 from bridge.runtime.failures import UtteranceError

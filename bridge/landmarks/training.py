@@ -12,10 +12,10 @@ from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.corpus.utterance import Corpus
 from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.landmarks import fitting
-from bridge.landmarks.bank import Landmarks, margins
+from bridge.landmarks.bank import SLACK, Landmarks, margins
 from bridge.landmarks.examples import Examples, examples_of
 from bridge.landmarks.labels import sound_of
-from bridge.landmarks.pronunciations import SLACK, Articulatory
+from bridge.landmarks.pronunciations import Articulatory
 from bridge.landmarks.segments import fit
 from bridge.landmarks.states import States
 from bridge.recognition.aligner import Aligner

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bridge.lattice import paths
-from bridge.lattice.lattice import SILENCE_WORD, Lattice
+from bridge.lattice.lattice import SILENCE_WORD, Lattice, check_times
 from lexicons import InputError, Word
 from lexicons.arrays import offsets_of
 
@@ -78,6 +78,7 @@ def assemble(
         times[targets], times[0] = np.asarray(end_times, float)[arcs], start_time
     elif durations is not None and np.any(durations):
         times = paths.distances(sources, targets, np.asarray(durations, float)[arcs], size, False)[0].round(6)
+    check_times(times)
     kept = dict(zip(columns, table[:, arcs], strict=True))
     chosen = {name: float(weights.get(name, 0.0)) for name in columns}
     lattice = Lattice(id, tuple(symbols), times, sources, targets, labels[arcs], kept, chosen).prune(np.inf)

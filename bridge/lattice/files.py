@@ -19,7 +19,7 @@ from bridge.lattice.slf import parse_slf, slf_lines
 from bridge.runtime.failures import Failure
 from lexicons import InputError
 from lexicons.storage import replacing
-from lexicons.text import AnyPath, numbered_lines, read_text
+from lexicons.text import AnyPath, is_count, numbered_lines, read_text
 
 Format = Literal["npz", "kaldi", "slf", "pocketsphinx"]
 FORMATS: tuple[Format, ...] = get_args(Format)
@@ -106,7 +106,7 @@ def read_words(path: AnyPath) -> dict[str, int]:
     """A table such as Kaldi's and icefall's `words.txt`."""
     table = {}
     for number, line in numbered_lines(path):
-        if len(fields := line.split()) != 2 or not fields[1].isdecimal():
+        if len(fields := line.split()) != 2 or not is_count(fields[1]):
             raise InputError.at(path, number, "expected a word and its number")
         table[fields[0]] = int(fields[1])
     return table

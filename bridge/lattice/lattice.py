@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     import graphviz
 
 FORMAT_VERSION = 1
+_MOST_SECONDS = 1_000_000
 SILENCE_WORD = Word("<sil>")
 MOST_CELLS = 200_000_000  # nodes times words, when a string is aligned to all paths
 _LONGEST_NETWORK, _SECTION_NODES = 120.0, 1000  # seconds; nodes, at least
@@ -300,9 +301,18 @@ class Lattice:
                 raise ValueError("its arcs are out of range or order")
             if not np.isfinite(arrays["scores"]).all():
                 raise ValueError("it has scores that are not finite")
+            if times.ndim != 1 or header.weights.keys() - scores.keys():
+                raise ValueError("its parts do not fit together")
+            check_times(times)
             facts = header.partial, header.word_aligned, header.origin
             return cls(header.id, header.symbols, times, src, dst, labels, scores, header.weights, *facts)
 
     def _check_size(self, words: int) -> None:
         if len(self.times) * words > MOST_CELLS:
             raise UtteranceError(f"{len(self.times)} nodes are too many for so long an utterance; prune them")
+
+
+def check_times(times: Floats) -> None:
+    """Of a lattice that was read. Kaldi's format takes room for every frame."""
+    if (abs(times) > _MOST_SECONDS).any():
+        raise InputError(f"the lattice has a time of over {_MOST_SECONDS} seconds")

@@ -14,8 +14,7 @@ from bridge.analysis.styles import Contrast, StyleAnalysis
 from bridge.analysis.tables import Analysis
 from bridge.doctor import PLOTS_HINT
 from bridge.plots.spectrogram import require_matplotlib
-from bridge.runtime.failures import Failure, write_failures
-from bridge.runtime.tables import as_text
+from bridge.runtime.failures import write_failures
 from lexicons import InputError
 from lexicons.storage import output_folder
 from lexicons.text import AnyPath
@@ -39,9 +38,7 @@ def write_analysis(analysis: Analysis, out: AnyPath, *, plots: str = "png", over
         for name, table in (analysis.tables() | analysis.details()).items():
             table.write(folder / f"{name}.tsv")
         if isinstance(analysis, StyleAnalysis | RepeatAnalysis):
-            write_failures(
-                folder, (Failure(as_text(x.utterance), x.reason) for x in analysis.outcome.failures)
-            )
+            write_failures(folder, analysis.outcome.failures)
         if plots != "none" and find_spec("matplotlib") is None:
             logger.warning("Only the tables were written: %s", PLOTS_HINT)
         elif plots != "none":

@@ -19,10 +19,11 @@ from bridge.prosody.words import Prosody, described
 from bridge.recognition.alignment import Alignment
 from bridge.runtime.builtin import model_file
 from bridge.runtime.failures import Failure
+from lexicons import InputError
 from lexicons.arrays import Floats
 from lexicons.prosody import WordProsody
-from lexicons.storage import open_archive, save_archive
-from lexicons.text import AnyPath
+from lexicons.storage import Arrays, open_archive, save_archive
+from lexicons.text import AnyPath, listed
 
 FORMAT_VERSION = 1
 LABELLER_FILE = "prosody.npz"
@@ -87,19 +88,26 @@ class Labeller:
         path = model_file(folder, LABELLER_FILE)
         with open_archive(path, _KIND, FORMAT_VERSION) as (content, arrays):
             header = msgspec.convert(content, _Header)
-            trees = [
-                Trees._make(arrays[f"{kind}.{x}"] for x in Trees._fields) for kind in WordProsody._fields
-            ]
-            # Inputs that answer yes to every question reach each tree's last leaf.
-            inputs = np.full((1, 3 * (len(header.cues) + priors.WIDTH) + SHAPE[0] * SHAPE[1]), np.inf)
-            fits = all(np.isfinite(own(inputs, np.zeros((1, SHAPE[1])))).all() for own in trees)
-            if not fits or arrays["counts"].shape != (len(header.words), *SHAPE):
-                raise ValueError("its parts do not fit together")
-            return cls(Learned(header.cues, WordPriors(header.words, arrays["counts"]), trees))
+            width = 3 * (len(header.cues) + priors.WIDTH) + SHAPE[0] * SHAPE[1]
+            trees = [_stored_trees(arrays, kind, width) for kind in WordProsody._fields]
+            counts = arrays.real("counts", len(header.words), *SHAPE, least=0)
+            return cls(Learned(header.cues, WordPriors(header.words, counts), trees))
+
+
+def _stored_trees(arrays: Arrays, kind: str, inputs: int) -> Trees:
+    asked = arrays.whole(f"{kind}.inputs", None, None, below=inputs)
+    return Trees(
+        arrays.real(f"{kind}.trust", 1),
+        asked,
+        arrays.real(f"{kind}.thresholds", *asked.shape),
+        arrays.real(f"{kind}.leaves", len(asked), 1 << asked.shape[1], SHAPE[1]),
+    )
 
 
 def tree_inputs(measures: Measures, cues: Sequence[str], word_priors: WordPriors, scores: Floats) -> Floats:
     """Each word's cues between those of its neighbours, then the rule's scores."""
+    if unknown := [name for name in cues if name not in measures.cues]:
+        raise InputError(f"the prosody labeller needs cues that are not measured: {listed(unknown)}")
     tokens = (word.label for word in measures.alignment.words)
     own = np.column_stack([*(measures.cues[name] for name in cues), word_priors.cues(tokens)])
     padded = np.pad(own, ((1, 1), (0, 0)), mode="edge")

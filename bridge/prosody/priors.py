@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from lexicons import Word
 from lexicons.arrays import Floats
-from lexicons.lookup import comparable
+from lexicons.lookup import bare
 from lexicons.prosody import LEVELS, LabelledWord, WordProsody
 
 SHAPE = len(WordProsody._fields), len(LEVELS)
@@ -33,7 +32,7 @@ class WordPriors:
         """Of the commonest words."""
         counts: dict[str, list[int]] = defaultdict(lambda: [0] * (SHAPE[0] * SHAPE[1]))
         for word in labelled:
-            own = counts[_key(word.word)]
+            own = counts[bare(word.word)]
             for kind, level in enumerate(word.prosody):
                 if level is not None:
                     own[kind * SHAPE[1] + level] += 1
@@ -43,8 +42,4 @@ class WordPriors:
 
     def cues(self, tokens: Iterable[str]) -> Floats:
         """For each token, how much likelier than usual each label is, and on how much evidence."""
-        return self._cues[[self._rows.get(_key(token), -1) for token in tokens]]
-
-
-def _key(token: str) -> str:
-    return comparable(Word.parse(comparable(token)).plain.strip("'"))
+        return self._cues[[self._rows.get(bare(token), -1) for token in tokens]]

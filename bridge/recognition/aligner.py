@@ -32,7 +32,6 @@ from lexicons.arrays import Floats
 from lexicons.lexicon import LexiconLike
 from lexicons.lookup import tokenize
 from lexicons.pauses import SilenceLike
-from lexicons.text import listed
 
 ALIGNMENT_BEAMS = Beams(beam=20.0, lattice_beam=0.0, min_active=20)
 _ADAPTATION_BEAMS = Beams(beam=12.0, lattice_beam=0.0, min_active=20)
@@ -119,12 +118,9 @@ class Aligner:
                 yield _assembled(whole, done.pop(whole.id))
 
     def _pieces(self, utterance: Utterance, scripts: Scripts) -> list[Utterance] | Failure:
-        if utterance.text is None:
-            return Failure(utterance.id, utterance.why_no_text)
-        if scripts.unknown and (self._strict or not self._guess):
-            tokens = dict.fromkeys(tokenize(utterance.text))
-            if unknown := [token for token in tokens if token in scripts.unknown]:
-                return Failure(utterance.id, f"not in the lexicon: {listed(unknown)}")
+        barred = scripts.unknown if self._strict or not self._guess else set()
+        if failure := utterance.unpronounced(barred.__contains__):
+            return failure
         if not (is_long(utterance) and self.model.reads_audio):
             return [utterance]
         return pieces(utterance, scripts, self._scored, self._anchoring(), self._labour.threads)

@@ -1,6 +1,5 @@
 """The stored form of a model. Changing it means a new FORMAT_VERSION and a migration from the last."""
 
-from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Literal
@@ -15,21 +14,25 @@ from bridge.acoustic.model import AcousticModel, Stream
 from bridge.acoustic.topology import Topology
 from bridge.acoustic.tree import Question, Tree
 from bridge.acoustic.tying import Tying
+from bridge.corpus.audio import SamplingRate
 from bridge.features.extraction import FeatureSource, Normalization
 from bridge.features.filterbank import WARP_RANGE
 from bridge.features.projection import Projection
 from bridge.recognition.model import Model
+from bridge.runtime.pretrained import check_at_hand
 from lexicons import Silence
-from lexicons.arrays import Records
+from lexicons.arrays import Floats, Ints
 from lexicons.lexicon_file import LexiconHeader, pack_lexicon, unpack_lexicon
-from lexicons.storage import halved, open_archive, save_archive
+from lexicons.storage import Arrays, halved, open_archive, save_archive
 
 FORMAT_VERSION = 1
+
+_Context = Annotated[int, msgspec.Meta(ge=0, le=400)]
 
 
 class _StreamHeader(msgspec.Struct):
     source: tuple[str, Normalization]
-    context: int
+    context: _Context
     weight: float
     adaptive: bool
     fingerprint: str | None = None
@@ -45,12 +48,12 @@ class _CouplingHeader(msgspec.Struct):
 
 
 class _Header(msgspec.Struct):
-    sampling_rate: int
+    sampling_rate: SamplingRate
     topologies: dict[str, Topology]
-    left: int
-    right: int
+    left: _Context
+    right: _Context
     questions: list[tuple[Question, ...]]  # of each stream's tree, then of the duration tree
-    streams: list[_StreamHeader]
+    streams: Annotated[list[_StreamHeader], msgspec.Meta(min_length=1)]
     lexicon: LexiconHeader
     silence: Silence
     spelled: bool
@@ -113,15 +116,18 @@ def read_model(path: Path) -> Model:
     with open_archive(path, "model", FORMAT_VERSION) as (content, arrays):
         header = msgspec.convert(content, _Header)
         *trees, durations = (
-            Tree(questions, arrays[f"tree{n}.roots"], arrays[f"tree{n}.splits"])
+            _tree(arrays, f"tree{n}", questions, header.left + 1 + header.right)
             for n, questions in enumerate(header.questions)
         )
         streams = tuple(
             Stream(
                 FeatureSource(
-                    *stream.source, arrays.get(f"stream{n}.basis"), stream.fingerprint, stream.warp
+                    *stream.source,
+                    _matrix(arrays, f"stream{n}.basis") if f"stream{n}.basis" in arrays else None,
+                    stream.fingerprint,
+                    stream.warp,
                 ),
-                Projection(stream.context, arrays[f"stream{n}.projection"]),
+                Projection(stream.context, _matrix(arrays, f"stream{n}.projection")),
                 stream.weight,
                 _gmm(arrays, f"stream{n}.gmm"),
                 _gmm(arrays, f"stream{n}.unadapted") if stream.adaptive else None,
@@ -130,25 +136,46 @@ def read_model(path: Path) -> Model:
         )
         coupling = None
         if header.coupling:
-            coupling = Coupling(**msgspec.structs.asdict(header.coupling), table=arrays["coupling"])
+            table = arrays.real("coupling", None, None, None, None, least=-np.inf)
+            coupling = Coupling(**msgspec.structs.asdict(header.coupling), table=table)
         tying = Tying(header.topologies, header.left, header.right, tuple(trees), durations, coupling)
         explicit = None
         if header.durations:
             unit, weight = header.durations
-            explicit = Durations(unit, arrays["durations.table"], arrays["durations.decay"], weight)
-        acoustic = AcousticModel(
-            header.sampling_rate, tying, streams, arrays["transitions"], explicit, header.vtln
-        )
+            table, decay = arrays.real("durations.table", None, None), arrays.real("durations.decay", None)
+            explicit = Durations(unit, table.astype(float), decay.astype(float), weight)
+        transitions = arrays.real("transitions", None, None, least=-np.inf, most=1e-3).astype(float)
+        acoustic = AcousticModel(header.sampling_rate, tying, streams, transitions, explicit, header.vtln)
         _check_sizes(acoustic)
+        for stream in streams:
+            check_at_hand(stream.source.front_end, path)
         return Model(acoustic, unpack_lexicon(header.lexicon, arrays), header.silence, header.spelled)
 
 
-def _gmm(arrays: Mapping[str, Records], name: str) -> Gmm:
-    """Only a semi-continuous one has every field."""
-    found = {field.name: arrays[key] for field in fields(Gmm) if (key := f"{name}.{field.name}") in arrays}
-    return Gmm(
-        **{k: np.asarray(x, np.int64 if k in ("bounds", "codebooks") else float) for k, x in found.items()}
+def _matrix(arrays: Arrays, name: str) -> Floats:
+    return arrays.real(name, None, None).astype(np.float32)
+
+
+def _tree(arrays: Arrays, name: str, questions: tuple[Question, ...], width: int) -> Tree:
+    roots, splits = (
+        arrays.whole(f"{name}.{part}", *shape, least=-(1 << 31)).astype(np.int64)
+        for part, shape in (("roots", [None]), ("splits", [None, 4]))
     )
+    if not ((splits[:, :2] >= 0) & (splits[:, :2] < (width, len(questions)))).all():
+        raise ValueError(f"{name} asks questions that do not exist")
+    return Tree(questions, roots, splits)
+
+
+def _gmm(arrays: Arrays, name: str) -> Gmm:
+    def positive(part: str, *shape: None) -> Floats:
+        return arrays.real(f"{name}.{part}", *shape, least=1e-31).astype(float)
+
+    def whole(part: str) -> Ints:
+        return arrays.whole(f"{name}.{part}", None).astype(np.int64)
+
+    means = arrays.real(f"{name}.means", None, None).astype(float)
+    lent = (whole("codebooks"), positive("borrowed_weights", None)) if f"{name}.codebooks" in arrays else ()
+    return Gmm(whole("bounds"), positive("weights", None), means, positive("variances", None, None), *lent)
 
 
 def _check_sizes(acoustic: AcousticModel) -> None:

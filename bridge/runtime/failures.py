@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.runtime.tables import write_table
+from bridge.runtime.tables import as_text, from_text, write_table
 from lexicons import InputError
 from lexicons.text import listed, read_text
 
@@ -49,9 +49,9 @@ def read_failures(folder: Path) -> list[Failure]:
     if not (folder / FAILURES_FILE).is_file():
         return []
     rows = csv.reader(read_text(folder / FAILURES_FILE).split("\n")[1:], delimiter="\t")
-    return [Failure(row[0], " ".join(row[1:])) for row in rows if row]
+    return [Failure(from_text(row[0]), from_text(" ".join(row[1:]))) for row in rows if row]
 
 
 def write_failures(folder: Path, failures: Iterable[Failure]) -> None:
-    rows = ([failure.utterance, " ".join(failure.reason.split())] for failure in sorted(failures))
+    rows = ([as_text(x.utterance), as_text(" ".join(x.reason.split()))] for x in sorted(failures))
     write_table(folder / FAILURES_FILE, ["utterance", "reason"], rows)

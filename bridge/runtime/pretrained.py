@@ -1,8 +1,10 @@
 """Models from Hugging Face's hub, or from a folder in its layout."""
 
 import hashlib
+import json
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,10 @@ from lexicons.extras import extra_hint
 from lexicons.text import listed
 
 PRETRAINED_HINT = extra_hint("a pretrained model", "pretrained")
+# Transformers imports the kernels that these settings name from the hub, or reads other weights.
+_FETCHES_CODE = re.compile(
+    r'"(\w*_implementation\w*(?=": (\{|"[^"]*/))|(quantization_config|transformers_weights)(?=": [^n]))'
+)
 _ONLY_FOR_TRAINING = "masked_spec_embed"
 # Attention costs the square of the length, so long audio is read in windows that overlap by a margin.
 WINDOW_FRAMES, MARGIN_FRAMES = 1500, 100
@@ -43,6 +49,9 @@ def load_pretrained(kind: str, name: str) -> Any:
     """`kind` names one of transformers' classes. Neither the model's own code nor a pickle is ever run."""
     weights = {"use_safetensors": True, "output_loading_info": True} if kind.startswith("AutoModel") else {}
     with _transformers(name) as transformers:
+        settings = transformers.PretrainedConfig.get_config_dict(name)[0] if weights else {}
+        if key := _FETCHES_CODE.search(json.dumps(settings)):
+            raise ValueError(f"its config.json sets {key[1]}, which could run code or a pickle")
         loaded = getattr(transformers, kind).from_pretrained(name, trust_remote_code=False, **weights)
     # Weights that are missing would be drawn at random.
     if weights and (
@@ -50,6 +59,20 @@ def load_pretrained(kind: str, name: str) -> Any:
     ):
         raise InputError(f"{name} was not trained for this task: it has no {listed(missing, 2)}")
     return loaded[0] if weights else loaded
+
+
+def check_at_hand(spec: str, stored_in: Path) -> None:
+    """A stored model may name any repository as its `hf:` front end, so none is downloaded on its word."""
+    kind, _, name = re.split(r",(?=\w+=)", spec)[0].partition(":")
+    if kind != "hf" or not has_transformers() or Path(name).is_dir():
+        return
+    from huggingface_hub import try_to_load_from_cache
+
+    with suppress(ValueError):  # it is no repository's name
+        if isinstance(try_to_load_from_cache(name, "config.json"), str):
+            return
+    problem = f"its encoder {name!r} is not on this machine; if you trust it, fetch it with `hf download`"
+    raise InputError.at(stored_in, None, problem)
 
 
 def fingerprint(name: str) -> str:

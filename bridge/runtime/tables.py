@@ -12,6 +12,11 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell
 
 
+def from_text(cell: str) -> str:
+    """What `as_text` was given."""
+    return cell[1:] if as_text(cell[1:]) == cell else cell
+
+
 def write_table(path: Path, heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Separated by tabs."""
     with path.open("w", encoding="utf-8", newline="") as file:

@@ -16,7 +16,7 @@ from bridge.runtime.executors import Workers
 from lexicons import Lexicon
 from lexicons.arrays import Ints
 from lexicons.entries import EDGES, YES
-from lexicons.lookup import HIDDEN, comparable, ends_phrase
+from lexicons.lookup import HIDDEN, comparable, phrase_ends
 from lexicons.modes import Modes
 from lexicons.prosody import STRONG, WEAK
 from lexicons.schemes.rhythm import PROMINENT
@@ -77,7 +77,7 @@ class Tagger:
         if spans is not None:
             paused[:-1] = spans[1:, 0] - spans[:-1, 1] >= _PAUSE_FRAMES
         paused[-1:] = True
-        breaks = [bool(p) or ends_phrase(w) for p, w in zip(paused, words, strict=True)]
+        breaks = paused | np.array(phrase_ends(utterance.text or ""), bool)
         known = _flags([label.boundary for label in labels], STRONG)
         guessed: Values = [YES if mark else HIDDEN if self._has_boundaries else None for mark in breaks]
         final = [guess if value == HIDDEN else value for value, guess in zip(known, guessed, strict=True)]

@@ -1,10 +1,8 @@
 """One reader for all formats: a word, any `[output]`, probability and silence statistics, then phones."""
 
-import csv
 import re
 from collections.abc import Callable
 from functools import cache, lru_cache
-from operator import methodcaller
 from typing import NamedTuple
 
 from lexicons.entries import NAME, SILENCE, Entry, Pauses, Phone, Word
@@ -12,6 +10,7 @@ from lexicons.errors import InputError
 from lexicons.fst import EPSILON, is_reserved
 from lexicons.languages.language import Language
 from lexicons.languages.pronouncing import IPA_STRESS, pronounce, with_stress_digit
+from lexicons.tables import cells
 from lexicons.text import AnyPath, read_text
 
 SYLLABLE_MARKS = (".", "-")
@@ -36,7 +35,7 @@ def read_dictionary(path: AnyPath, language: Language | None) -> Dictionary:
     if language and all(len(line.split()) <= 1 for line in lines):
         return Dictionary(_pronounced(path, lines, language), SILENCE.base)
     filled = list(filter(None, lines))
-    is_htk = 2 * sum(map(methodcaller("endswith", (" sp", "\tsp")), filled)) >= len(filled)
+    is_htk = 2 * sum(line[-3:].lstrip() == "sp" for line in filled) >= len(filled)
     weighted = all(len(row) > 2 and (row[1] == "1" or _is_decimal(row[1])) for row in map(str.split, filled))
 
     @cache
@@ -84,7 +83,7 @@ def _lines(path: AnyPath) -> list[str]:
         lines[n] = line if line.strip(",; \t") else ""
     marks = [cell[2] for n in odd if (cell := _FIRST_CELL.match(lines[n]))]
     if 2 * len(marks) > len(lines) - lines.count(""):
-        lines = [" ".join(next(csv.reader([line], delimiter=marks[-1]))).strip() for line in lines]
+        lines = [" ".join(cells(line, marks[-1])).strip() for line in lines]
     first = next((n for n, line in enumerate(lines) if line), 0)
     if _HEADING.fullmatch(" ".join(lines[first].split())):
         lines[first] = ""
@@ -142,7 +141,7 @@ def htk_unescaped(text: str) -> str:
 def _statistics(fields: list[str]) -> tuple[float, Pauses | None]:
     """Takes the probability, and any silence statistics, off the fields."""
     count = 1
-    if len(fields) > 4 and all(_is_decimal(field) or field.isdigit() for field in fields[1:4]):
+    if len(fields) > 4 and all(_is_decimal(field) or field.isdecimal() for field in fields[1:4]):
         count += 3 * any(_is_decimal(field) for field in fields[1:4])
     elif len(fields) > 1 and _is_decimal(fields[1]):
         count = 2

@@ -10,9 +10,9 @@ import msgspec
 
 from lexicons.entries import SILENCE
 from lexicons.errors import InputError
-from lexicons.languages.writing import Writing, compiled
+from lexicons.languages.writing import Writing, check_rewrite, compiled
 from lexicons.plugins import load_plugin
-from lexicons.text import AnyPath, read_text
+from lexicons.text import AnyPath, read_toml
 
 Manner = Literal[
     "vowel", "glide", "approximant", "lateral", "trill", "tap", "nasal", "fricative", "affricate", "stop",
@@ -83,8 +83,10 @@ class Language(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
                 raise InputError(f"{symbol!r} is not under [phones]")
         if len(self.same_letters[0]) != len(self.same_letters[1]):
             raise InputError("the two strings of `same_letters` differ in length")
-        for pattern in [*self.spelling, *(p for p, _ in self.stress), *(v.pattern for v in self.variants)]:
+        for pattern in [*self.spelling, *(p for p, _ in self.stress)]:
             compiled(pattern)
+        for variant in self.variants:
+            check_rewrite(variant.pattern, variant.becomes)
 
     @staticmethod
     def load(source: "LanguageLike") -> "Language":
@@ -132,8 +134,8 @@ def _installed(name: str) -> Language:
 
 
 def _read(path: AnyPath) -> Language:
-    text = read_text(path)
+    table = read_toml(path)
     try:
-        return msgspec.toml.decode(text, type=Language)
-    except msgspec.DecodeError as error:
+        return msgspec.convert(table, Language)
+    except msgspec.ValidationError as error:
         raise InputError.at(path, None, str(error)) from None

@@ -18,8 +18,15 @@ def compiled(pattern: str) -> re.Pattern[str]:
     try:
         re.compile(f"(?:{pattern})")  # as it may be one of several
         return re.compile(pattern)
-    except re.error as error:
+    except (re.error, RecursionError, OverflowError) as error:
         raise InputError(f"{pattern!r} is not a regular expression: {error}") from None
+
+
+def check_rewrite(pattern: str, becomes: str) -> None:
+    try:
+        compiled(pattern).sub(becomes, "")
+    except (re.error, IndexError) as error:
+        raise InputError(f"{pattern!r} cannot become {becomes!r}: {error}") from None
 
 
 class Writing(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -35,8 +42,8 @@ class Writing(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
 
     def __post_init__(self) -> None:
         for rewrites in (self.number_variants, *self.inflections.values()):
-            for pattern, _ in rewrites:
-                compiled(pattern)
+            for rewrite in rewrites:
+                check_rewrite(*rewrite)
         for pattern, templates in self.patterns.items():
             groups = compiled(pattern).groups
             for slot in SLOT.finditer(templates):

@@ -21,7 +21,7 @@ from lexicons.lm.ngram import MOST_BIGRAMS, NgramModel, Perplexity, divergence, 
 from lexicons.lm.prosodic import TAGS, without_tags
 from lexicons.lm.texts import Sentences, TextLike, read_labelled
 from lexicons.lookup import UNKNOWN
-from lexicons.storage import open_archive, save_archive
+from lexicons.storage import Arrays, open_archive, save_archive
 from lexicons.text import AnyPath
 
 Tagger = Callable[[Sequence[str]], Sequence[str]]
@@ -42,6 +42,21 @@ class _Tables(NamedTuple):
     affinity: Floats  # [words, 2]: how likely the word before is to end no phrase, and to end one
     seen: Ints  # the keys of the counted (v, q, w), in order, after one that matches nothing
     kept: Floats  # what each of those keeps of its count
+
+    @classmethod
+    def stored(cls, arrays: Arrays, words: int) -> "_Tables":
+        prior = arrays.real("tag_prior", None, len(TAGS), least=0)
+        seen = arrays.whole("seen", None, least=-1, below=words**2 * len(TAGS))
+        if seen[0] != -1 or (np.diff(seen) <= 0).any():
+            raise ValueError("its counts are out of order")
+        return cls(
+            arrays.whole("parts", words, below=len(prior)),
+            arrays.real("tags", len(prior), len(prior), len(TAGS), len(TAGS), least=0),
+            prior,
+            arrays.real("affinity", words, 2, least=0),
+            seen.astype(np.int64),
+            arrays.real("kept", len(seen), least=0),
+        )
 
 
 def english_tagger(words: Sequence[str]) -> list[str]:
@@ -119,10 +134,14 @@ class SemiFactoredBigram:
     @classmethod
     def load(cls, path: AnyPath) -> "SemiFactoredBigram":
         with open_archive(Path(path), _KIND, FORMAT_VERSION) as (words, arrays):
-            orders = [Ngrams._make(arrays[f"order{n}.{name}"] for name in Ngrams._fields) for n in range(2)]
+            words, orders = msgspec.convert(words, list[str]), []
+            for n in range(2):
+                listed = arrays.whole(f"order{n}.words", None if n else len(words), n + 1, below=len(words))
+                costs = (arrays.real(f"order{n}.{x}", len(listed), most=np.inf) for x in Ngrams._fields[1:])
+                orders.append(Ngrams(listed.astype(np.int32), *(own.astype(float) for own in costs)))
             model = cls.__new__(cls)
-            model._set_base(NgramModel(msgspec.convert(words, list[str]), orders))
-            model._set_tables(_Tables._make(arrays[name] for name in _Tables._fields))
+            model._set_base(NgramModel(words, orders))
+            model._set_tables(_Tables.stored(arrays, len(words)))
             return model
 
     def number(self, word: str) -> int:

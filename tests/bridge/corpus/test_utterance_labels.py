@@ -38,7 +38,7 @@ def test_a_folders_table_gives_labels_speakers_and_missing_transcripts(folder, c
     ("table", "line"),
     [
         ("", 1),
-        ("id,style", 1),
+        ("name,style", 1),
         ("id\tx\tx", 1),
         ("id\tx\n\na\t1\t2", 3),
         ("id\tx\na\t1\na\t2", 3),

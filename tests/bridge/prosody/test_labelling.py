@@ -11,8 +11,8 @@ from bridge.corpus.labels import Interval
 from bridge.prosody.fitting import fit_labeller
 from bridge.prosody.labeller import LABELLER_FILE, Labeller
 from bridge.prosody.measuring import measure_alignments
-from bridge.prosody.rule import punctuated
 from bridge.prosody.wavelets import maximum_lines, scales_around, transform
+from lexicons.lookup import phrase_ends
 from lexicons.prosody import LabelledWord, WordProsody
 from lexicons.storage import open_archive, save_archive
 
@@ -75,7 +75,7 @@ def test_the_rule_finds_accents_and_a_pause():
 
 
 def test_punctuation_makes_a_boundary_likelier():
-    assert punctuated('. Well, "no!" she said — twice').tolist() == [1, 1, 0, 1, 0]
+    assert phrase_ends('. Well, "no!" she said — twice') == [1, 1, 0, 1, 0]
     plain, marked = (words_of(hummed(text))[1] for text in ("a b c d", "a b, c d"))
     assert marked.boundary_probabilities[2] > plain.boundary_probabilities[2]
 

@@ -153,6 +153,10 @@ def test_labels_become_the_transcripts_of_b4_and_unknown_ones_stay_hidden():
         tokens("their own, what do", None, fluent, "final-rhyme")
         == "their own,[final=yes] what do[final=yes]"
     )
+    assert (
+        tokens("their own — what do", None, fluent, "final-rhyme")
+        == "their own[final=yes] what do[final=yes]"
+    )
 
 
 def test_form_priors_follow_the_labels_and_unseen_words_follow_the_rare_ones():

@@ -30,6 +30,9 @@ from bridge.evaluation.boundaries import score_boundaries as score_boundaries
 from bridge.evaluation.errors import Score as Score
 from bridge.evaluation.errors import compare as compare
 from bridge.evaluation.errors import score as score
+from bridge.evaluation.hits import Hit as Hit
+from bridge.evaluation.hits import HitScore as HitScore
+from bridge.evaluation.hits import compare_hits as compare_hits
 from bridge.evaluation.prosody import ProsodyScore as ProsodyScore
 from bridge.evaluation.prosody import score_prosody as score_prosody
 from bridge.importing.htk import import_htk as import_htk
@@ -44,12 +47,14 @@ from bridge.landmarks.training import train_landmarks_into as train_landmarks_in
 from bridge.lattice.files import read_lattices as read_lattices
 from bridge.lattice.files import write_lattices as write_lattices
 from bridge.lattice.lattice import Lattice as Lattice
+from bridge.lattice.ngram import GrammarScorer as GrammarScorer
 from bridge.lattice.ngram import NgramScorer as NgramScorer
 from bridge.lattice.voting import rover as rover
 from bridge.neural.model import NeuralModel as NeuralModel
 from bridge.plots.analysis import plot_analysis as plot_analysis
 from bridge.plots.analysis import write_analysis as write_analysis
 from bridge.plots.asynchrony import plot_asynchrony as plot_asynchrony
+from bridge.plots.detection import plot_det as plot_det
 from bridge.plots.prosody import plot_prosody as plot_prosody
 from bridge.plots.show import show as show
 from bridge.prosody.analyzer import ProsodyAnalyzer as ProsodyAnalyzer
@@ -79,6 +84,11 @@ from bridge.rescoring.tuning import tune as tune
 from bridge.rescoring.votes import vote as vote
 from bridge.runtime.failures import Failure as Failure
 from bridge.search.space import Beams as Beams
+from bridge.spotting.keywords import unit_keywords as unit_keywords
+from bridge.spotting.results import score_hits as score_hits
+from bridge.spotting.results import spot as spot
+from bridge.spotting.search import SearchSettings as SearchSettings
+from bridge.spotting.spotter import Spotter as Spotter
 from bridge.training.settings import AsynchronySettings as AsynchronySettings
 from bridge.training.settings import DurationSettings as DurationSettings
 from bridge.training.settings import Settings as Settings

@@ -14,7 +14,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
 
 
-def _options(*options: Callable[[F], F]) -> Callable[[F], F]:
+def options_of(*options: Callable[[F], F]) -> Callable[[F], F]:
     def apply(command: F) -> F:
         for option in reversed(options):
             command = option(command)
@@ -31,11 +31,11 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 allow_commands_option = click.option(
     "--allow-commands", is_flag=True, help="Run the commands and fetch the URLs that CORPUS names."
 )
-reading_options = _options(
+reading_options = options_of(
     click.option("--jobs", type=click.IntRange(min=1), help="Threads.  [default: one per core]"),
     allow_commands_option,
 )
-corpus_options = _options(
+corpus_options = options_of(
     click.option("--lexicon", type=PATH, help="A pronouncing dictionary, or a lang directory."),
     reading_options,
 )
@@ -56,12 +56,12 @@ def scheduler_option(command: Callable[..., None]) -> Callable[..., None]:
     return click.option("--scheduler", metavar="ADDRESS", help=help)(run)
 
 
-engine_options = _options(
+engine_options = options_of(
     click.option("--engine", help="native or k2.  [default: native]"),
     click.option("--device", help="For k2 and neural models: cpu, cuda or cuda:N.  [default: cpu]"),
 )
 language_option = click.option("--language", help="en, es, ja, de or a TOML file.  [default: en for ARPAbet]")
-scheme_options = _options(
+scheme_options = options_of(
     language_option,
     click.option(
         "--scheme",
@@ -86,7 +86,7 @@ def _multipath(context: click.Context, _: click.Parameter, wanted: bool) -> Any:
     return wanted or None
 
 
-multipath_options = _options(
+multipath_options = options_of(
     click.option(
         "--multipath", is_flag=True, callback=_multipath, help="Also follow speech said syllable by syllable."
     ),
@@ -107,7 +107,7 @@ strict_option = click.option(
     "--strict", is_flag=True, default=None, help="Take every word to be said, and nothing else."
 )
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the output's files if they exist.")
-aligning_options = _options(
+aligning_options = options_of(
     strict_option,
     click.option(
         "--refine/--no-refine", default=None, help="Place boundaries between frames.  [default: refine]"

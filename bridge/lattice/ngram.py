@@ -1,4 +1,4 @@
-"""Exact rescoring with an n-gram model of any order: it backs off only where an n-gram is missing."""
+"""Exact rescoring with a grammar, or an n-gram model that backs off only where an n-gram is missing."""
 
 import logging
 from functools import cache
@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from bridge.lattice import paths
 from bridge.lattice.histories import MISSING, SILENT, Automaton, split_by_history
 from bridge.lattice.lattice import Lattice
 from bridge.runtime.failures import UtteranceError
 from bridge.runtime.language_files import LazyModel
-from lexicons import NgramModel, Word
+from lexicons import InputError, NgramModel, Word
 from lexicons.arrays import Ints, Records, offsets_of
+from lexicons.lm.grammar import Grammar, as_language_model
 from lexicons.lookup import UNKNOWN, WordIndex
 from lexicons.text import AnyPath, listed
 
@@ -60,12 +62,46 @@ class NgramScorer:
         return next(exact, None) or next(iter(self._index().find(word.plain)), None)
 
 
+class GrammarScorer(NgramScorer):
+    """Keeps only the paths that a grammar or a list of sentences allows."""
+
+    def __init__(self, grammar: Grammar | AnyPath) -> None:
+        super().__init__(LazyModel(grammar, _grammar))
+
+    def rescore(self, lattice: Lattice, name: str) -> Lattice:
+        labels = np.array(
+            [SILENT, *(MISSING if x is None else x for x in map(self._label, lattice.symbols[1:]))]
+        )
+        copies = split_by_history(self.automaton, lattice.offsets, lattice.dst, labels[lattice.labels])
+        graph = (
+            copies["src"].copy(),
+            copies["dst"].copy(),
+            copies["cost"].copy(),
+            int(copies["dst"].max()) + 1,
+        )
+        if paths.distances(*graph, False)[0][-1] == np.inf:
+            raise UtteranceError("the grammar allows none of its paths")
+        copies = copies[np.isfinite(paths.excess(*graph))]
+        ends = np.unique(np.append(copies["src"], copies["dst"]), return_inverse=True)[1].reshape(2, -1)
+        return lattice.rewired(copies["arc"], *ends).with_scores(name, -copies["cost"])
+
+
+def _grammar(source: Any) -> Grammar:
+    if not isinstance(grammar := as_language_model(source), Grammar):
+        raise InputError(f"{source} is an n-gram model, not a grammar; its scorer is `arpa`")
+    return grammar
+
+
 def _arpa(lm: Any) -> NgramModel:
     return lm if isinstance(lm, NgramModel) else NgramModel.read(lm)
 
 
 def _arrays(lm: Any) -> dict[str, Records]:
-    fst, unigrams = lm.to_fst(_IMPOSSIBLE), lm.orders[0].cost
+    if isinstance(lm, Grammar):
+        fst, missing = lm.to_fst(), np.inf
+    else:
+        fst, unigrams = lm.to_fst(_IMPOSSIBLE), lm.orders[0].cost
+        missing = unigrams[np.isfinite(unigrams)].max(initial=0)
     arcs = fst.arcs.take(np.lexsort((fst.arcs["ilabel"], fst.arcs["src"])))
     return {
         "offsets": offsets_of(np.bincount(arcs["src"], minlength=len(fst.final))),
@@ -73,6 +109,6 @@ def _arrays(lm: Any) -> dict[str, Records]:
         "dst": arcs["dst"].copy(),
         "costs": arcs["cost"].copy(),
         "final": fst.final,
-        "missing_cost": np.array(unigrams[np.isfinite(unigrams)].max(initial=0)),
+        "missing_cost": np.array(missing),
         "tokens": np.frombuffer("\n".join(fst.input_symbols).encode(), np.uint8),
     }

@@ -53,11 +53,11 @@ def show(
         from bridge.plots.durations import plot_durations
         from bridge.recognition.model import Model
 
-        return _save_plot(lambda: plot_durations(Model.load(path), words), out)
+        return save_plot(lambda: plot_durations(Model.load(path), words), out)
     if asynchrony:
         from bridge.plots.asynchrony import plot_asynchrony
 
-        return _save_plot(lambda: plot_asynchrony(asynchrony, path), out)
+        return save_plot(lambda: plot_asynchrony(asynchrony, path), out)
     if landmarks or path.suffix.lower() in AUDIO_SUFFIXES:
         return _show_landmarks(path, landmarks, out)
     if path.is_file() and is_lattice_file(path):
@@ -87,10 +87,10 @@ def _show_landmarks(path: Path, bank: AnyPath | None, out: Path) -> Path:
         utterance = Utterance.from_file(path)
         return plot_landmarks(utterance, Landmarks.load(bank).detect(utterance))
 
-    return _save_plot(plot, out)
+    return save_plot(plot, out)
 
 
-def _save_plot(plot: Callable[[], "Figure"], out: Path) -> Path:
+def save_plot(plot: Callable[[], "Figure"], out: Path) -> Path:
     if out.suffix.lower() not in (".svg", ".png", ".pdf"):
         raise InputError.at(out, None, "a plot is drawn as .svg, .png or .pdf")
     with replacing(out) as partial:

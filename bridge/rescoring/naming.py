@@ -25,6 +25,12 @@ def arpa(file: str) -> ScorerLike:
     return NgramScorer(file)
 
 
+def grammar(file: str) -> ScorerLike:
+    from bridge.lattice.ngram import GrammarScorer
+
+    return GrammarScorer(file)
+
+
 def hf(model: str, nbest: int = NBEST, device: str = "cpu") -> ScorerLike:
     from bridge.rescoring.causal_lm import CausalLmScorer
 

@@ -10,7 +10,7 @@ from bridge.acoustic.tying import Tying
 from lexicons.arrays import Bools, Floats, Ints
 
 Unit = Literal["state", "phone"]
-Family = Literal["histogram", "gamma", "lognormal", "geometric"]
+Family = Literal["histogram", "gamma", "lognormal", "gaussian", "geometric"]
 
 LONGEST = 100  # frames that are counted one by one; beyond them there is only the tail
 TAIL_SHARE = 0.002  # of every distribution is geometric, so that no length is impossible
@@ -39,7 +39,7 @@ class Durations:
         stay = np.maximum(1 - 1 / mean, 1e-3)
         tail = (1 - stay[:, None]) * stay[:, None] ** np.arange(LONGEST + 1)
         if family != "geometric":
-            body = _gamma(seen) if family == "gamma" else _lognormal(seen)
+            body = {"gamma": _gamma, "gaussian": _gaussian}.get(family, _lognormal)(seen)
             if family == "histogram":
                 body = _normalized(counts @ _blur() + _FAMILY_PRIOR * body)
             tail = (1 - TAIL_SHARE) * np.pad(body, ((0, 0), (0, 1))) + TAIL_SHARE * tail
@@ -72,6 +72,11 @@ def _moments(seen: Floats, values: Floats) -> tuple[Floats, Floats]:
 def _lognormal(seen: Floats) -> Floats:
     mean, variance = _moments(seen, np.log(_FRAMES))
     return _from_logs(-((np.log(_FRAMES) - mean) ** 2) / (2 * variance) - np.log(_FRAMES))
+
+
+def _gaussian(seen: Floats) -> Floats:
+    mean, variance = _moments(seen, _FRAMES)
+    return _from_logs(-((_FRAMES - mean) ** 2) / (2 * variance))
 
 
 def _gamma(seen: Floats) -> Floats:

@@ -57,6 +57,17 @@ def read_passages(path: Path) -> list[Passage]:
     return sorted(passages, key=lambda passage: passage.start)
 
 
+def read_segments(path: Path) -> list[Interval]:
+    """In order of time: those of the tiers named `units` or `demisyllables`, or else `phones`."""
+    tiers = [
+        (_owner_and_kind(name)[1], marks) for name, is_points, marks in _read_tiers(path) if not is_points
+    ]
+    for kinds in (("unit", "demisyllable"), ("phone",)):
+        if own := [Interval(*mark[:3]) for kind, marks in tiers if kind in kinds for mark in marks]:
+            return sorted(own, key=lambda interval: interval.start)
+    return []
+
+
 def _owner_and_kind(name: str) -> tuple[str, str]:
     speaker, _, kind = name.rpartition(" - ")
     return speaker, kind.strip().lower().removesuffix("s")

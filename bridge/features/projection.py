@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bridge.features.codebook import corners, quantized
 from lexicons.arrays import Floats, Ints
 
 _FRAMES_AT_ONCE = 2048
@@ -23,6 +24,11 @@ def splice(features: Floats, bounds: Ints, frames: Ints, context: int) -> Floats
 class Projection:
     context: int
     matrix: Floats  # [outputs, spliced inputs]
+    codebook: Floats | None = None  # by which the outputs are then quantised
+
+    @property
+    def dimension(self) -> int:
+        return len(self.matrix) if self.codebook is None else corners(len(self.codebook)).shape[1]
 
     @classmethod
     def deltas(cls, dimension: int, windows: Sequence[int] = (2, 2)) -> "Projection":
@@ -43,7 +49,7 @@ class Projection:
                 self.matrix.T,
                 out=projected[first : frames[-1] + 1],
             )
-        return projected
+        return projected if self.codebook is None else quantized(projected, self.codebook)
 
     def then(self, matrix: Floats) -> "Projection":
         return Projection(self.context, (matrix @ self.matrix).astype(np.float32))

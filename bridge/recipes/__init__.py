@@ -11,6 +11,7 @@ from bridge.recipes.librispeech import librispeech
 from bridge.recipes.prosody import Task, prosody_experiments
 from bridge.recipes.radio_news import radio_news
 from bridge.recipes.recipe import Recipe, fetch
+from bridge.recipes.spanish_prompts import joined_words, spanish_prompts
 from bridge.recipes.stressing import stressed
 from bridge.recipes.timit import folded, timit
 
@@ -28,10 +29,12 @@ __all__ = [
     "in_german",
     "in_noise",
     "japanese_words",
+    "joined_words",
     "librispeech",
     "plain_phones",
     "prosody_experiments",
     "radio_news",
+    "spanish_prompts",
     "stressed",
     "timit",
     "with_helsinki_labels",

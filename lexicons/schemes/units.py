@@ -98,6 +98,11 @@ def demisyllable(lexicon: Lexicon, *, fewest: Count = FEWEST_EXAMPLES) -> Lexico
     return lexicon.rewritten(_cut(lexicon, divided, cut), units=units)
 
 
+def phones_of_unit(base: str) -> list[str]:
+    """The spellings of a unit's phones. The vowel that two demisyllables share goes with the first."""
+    return base.strip("{}/").split("_")[base.startswith("/") :]
+
+
 @recorded
 def bpe(lexicon: Lexicon, *, size: Annotated[int, Meta(ge=2)] = 500) -> Lexicon:
     """Spell each word, in lower case, with up to `size` pieces that sentencepiece learns."""

@@ -91,7 +91,7 @@ def _listed(source: KeywordsLike) -> Iterator[tuple[str | Keyword, str]]:
             cells = (" ".join(cell.strip('" ').split()) for cell in _CELL.findall(line))
             yield from ((cell, f" ({source}:{number})") for cell in cells if cell)
     elif isinstance(source, str | os.PathLike | Grammar):
-        yield from ((word, "") for word in sorted(words_of(as_language_model(source))))
+        yield from ((word, "") for word in sorted(words_of(as_language_model(source).vocabulary)))
     else:
         yield from ((item if isinstance(item, Keyword) else " ".join(item.split()), "") for item in source)
 

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 
 from bridge.corpus.files import MEDIA_HINT, has_media
 from bridge.runtime.cache import cache_folder
+from bridge.runtime.cluster import DASK_HINT
 from bridge.runtime.executors import available_cores
 from bridge.runtime.pretrained import PRETRAINED_HINT
 from lexicons import InputError
@@ -39,6 +40,7 @@ def diagnose() -> dict[str, str]:
     facts["media"] = "ready" if has_media() else f"unavailable: {MEDIA_HINT}"
     facts["tagging"] = "ready" if find_spec("textblob") else f"unavailable: {TAGGER_HINT}"
     facts["pretrained"] = "ready" if find_spec("transformers") else f"unavailable: {PRETRAINED_HINT}"
+    facts["cluster"] = "ready" if find_spec("distributed") else f"unavailable: {DASK_HINT}"
     facts["drawing"] = (
         "ready" if shutil.which("dot") else "unavailable: install Graphviz (graphviz.org/download)"
     )

@@ -1,6 +1,5 @@
 """A weighted transducer held as arrays, and its forms for OpenFst and k2."""
 
-import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lexicons.fst_files import write_tensors, write_vector_fst
 from lexicons.storage import replacing
 from lexicons.text import AnyPath
 
@@ -76,24 +76,23 @@ class Fst:
 
     def to_k2(self, device: str = "cpu") -> Any:
         """A `k2.Fsa`, with the output labels as `aux_labels`."""
+        import torch
+
         from lexicons.k2_install import import_k2
 
-        return import_k2().Fsa.from_dict(self._k2_tensors()).to(device)
+        tensors = {name: torch.from_numpy(array) for name, array in self._k2_arrays().items()}
+        return import_k2().Fsa.from_dict(tensors).to(device)
 
     def write(self, path: AnyPath, sort: str | None = None) -> None:
         """By its suffix: `.pt` for k2 (which need not be installed), `.txt` text, else OpenFst's own."""
         with replacing(Path(path)) as partial:
             if Path(path).suffix == ".pt":
-                import torch
-
-                buffer = io.BytesIO()  # given a path, torch would store the temporary name
-                torch.save(self._k2_tensors(), buffer)
-                partial.write_bytes(buffer.getbuffer())
+                write_tensors(partial, self._k2_arrays())
             elif Path(path).suffix == ".txt":
                 with partial.open("w", newline="\n") as file:
                     file.writelines(self._lines())
             else:
-                write_openfst(self.to_openfst(sort), partial)
+                write_vector_fst(partial, self.arcs, self.final, sort)
 
     def draw(self) -> "graphviz.Digraph":
         from lexicons.drawing import draw_fst
@@ -112,16 +111,14 @@ class Fst:
         for state in np.flatnonzero(np.isfinite(self.final)).tolist():
             yield f"{state}\t{self.final[state]:.7g}\n"
 
-    def _k2_tensors(self) -> dict[str, Any]:
+    def _k2_arrays(self) -> dict[str, Any]:
         """What `k2.Fsa.as_dict` gives: one last state, entered by label -1, and scores in place of costs."""
-        import torch
-
         ends = make_arcs(np.arange(len(self.final)), len(self.final), -1, -1, self.final)
         arcs = np.concatenate([self.arcs, ends])
         # k2 compares labels as unsigned numbers.
         arcs = arcs[np.lexsort((arcs["dst"], arcs["ilabel"].astype(np.uint32), arcs["src"]))]
         table = np.column_stack([arcs["src"], arcs["dst"], arcs["ilabel"], (0 - arcs["cost"]).view(np.int32)])
-        return {"arcs": torch.from_numpy(table), "aux_labels": torch.from_numpy(arcs["olabel"].copy())}
+        return {"arcs": table, "aux_labels": arcs["olabel"].copy()}
 
 
 def write_openfst(fst: "kaldifst.StdFst", path: Path) -> None:

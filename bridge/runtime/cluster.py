@@ -37,7 +37,7 @@ def dask_client(address: str) -> Iterator[Executor]:
     """Of the scheduler at that address, or in that scheduler file."""
     if not find_spec("distributed"):
         raise InputError(DASK_HINT)
-    from distributed import Client
+    from distributed import CancelledError, Client, KilledWorker
 
     where = {"scheduler_file" if Path(address).is_file() else "address": address}
     try:
@@ -45,7 +45,12 @@ def dask_client(address: str) -> Iterator[Executor]:
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
-        yield client
+        try:
+            yield client
+        except KilledWorker:
+            raise InputError("one task has killed several workers: have they enough memory?") from None
+        except CancelledError as error:
+            raise InputError(f"the Dask scheduler at {address} gave up the work: {error}") from None
 
 
 def exchange_folder() -> Path:

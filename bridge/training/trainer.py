@@ -127,13 +127,17 @@ class Trainer:
                     step()
                     self._done += 1
                     advance(1)
-                    if checkpoints.active and ((now := time.monotonic()) >= due or self._done == len(steps)):
-                        checkpoints.save("trainer", vars(self) | {"_pool": None})
-                        pool.keep(self._every_shard)
-                        due = time.monotonic() + max(
-                            CHECKPOINT_SECONDS, (time.monotonic() - now) / CHECKPOINT_SHARE
-                        )
+                    if checkpoints.active and (time.monotonic() >= due or self._done == len(steps)):
+                        due = self._save(checkpoints)
         return self._counts
+
+    def _save(self, checkpoints: Checkpoints) -> float:
+        """Returns when the next checkpoint is due."""
+        start = time.monotonic()
+        checkpoints.save("trainer", vars(self) | {"_pool": None})
+        taken = time.monotonic() - start
+        self._pool.keep(self._every_shard)
+        return time.monotonic() + max(CHECKPOINT_SECONDS, taken / CHECKPOINT_SHARE)
 
     def _steps(self) -> Iterator[tuple[str, Callable[[], None]]]:
         """With their labels. They follow from the settings alone, so a number says how far a run has got."""

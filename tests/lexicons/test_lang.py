@@ -122,6 +122,18 @@ def test_l_pt_needs_no_k2_and_holds_only_tensors(inputs):
     assert costs[stored["aux_labels"] == 5].tolist() == pytest.approx([-math.log(0.7), -math.log(0.2)])
 
 
+@pytest.mark.parametrize("sort", [None, "ilabel", "olabel"])
+def test_openfst_reads_our_file_as_the_machine_that_it_would_build(sort, inputs, tmp_path):
+    import kaldifst
+
+    fst = Lexicon.read(inputs[0]).to_fst("multipath", disambiguate=True)
+    fst.write(tmp_path / "L.fst", sort)
+    read, built = kaldifst.StdVectorFst.read(str(tmp_path / "L.fst")), fst.to_openfst(sort)
+    assert read.start == 0 and sorted(str(read).splitlines()) == sorted(str(built).splitlines())
+    arcs = type(fst).from_openfst(read, [], []).arcs[["src", sort or "src"][: 1 + bool(sort)]].tolist()
+    assert arcs == sorted(arcs)
+
+
 def test_guesses_units_and_a_second_run(pbridge, inputs, tmp_path):
     (tmp_path / "text").write_text("Today, two dudes\n" * 30)
     options = ["--text", tmp_path / "text", "--guess", "--scheme", "syllable-units:words=1"]
@@ -180,10 +192,10 @@ def test_lm_writes_each_kind_and_its_perplexity(pbridge, tmp_path):
 def test_text_commands_import_neither_torch_nor_numba(inputs, tmp_path):
     script = (
         "import sys, bridge.cli.main, lexicons; lexicons.make_lm(['a b'], sys.argv[2])\n"
-        "lexicons.Lexicon.read(sys.argv[1]).to_fst().to_openfst()\n"
+        "lexicons.make_lang(sys.argv[1], sys.argv[2] + '.lang', lm=sys.argv[3])\n"
         "print(sorted({'torch', 'numba'} & set(sys.modules)))"
     )
-    command = [sys.executable, "-c", script, inputs[0], tmp_path / "new.arpa"]
+    command = [sys.executable, "-c", script, inputs[0], tmp_path / "new.arpa", inputs[3]]
     assert subprocess.check_output(command, text=True) == "[]\n"
 
 

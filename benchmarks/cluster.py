@@ -79,13 +79,11 @@ def training(inputs: Inputs, tasks: int, worker: ProcessPoolExecutor) -> dict:
     model = bridge.train(corpus, inputs.dictionary, settings, executor=meter)
     own, times = time.process_time() - start, HOURS * 3600 / corpus.duration
     features, *steps = meter.steps.values()
-    # A step with fewer tasks is one of the monophones', whose sample is the same in any corpus.
-    grown = [(step, TASKS if len(step) == tasks else len(step)) for step in steps]
-    work = sum(
-        math.ceil(n / WORKERS) * mean(x.cpu - x.reading for x in step) + step[0].reading for step, n in grown
-    )
-    exchanged = sum(n * mean(x.exchanged_bytes for x in step) for step, n in grown)
-    functions = sum(min(n, WORKERS) * step[0].function_bytes for step, n in grown)
+    # The monophones' steps count as if they too grew with the corpus, though they take a fixed sample.
+    waves = math.ceil(TASKS / WORKERS)
+    work = sum(waves * mean(x.cpu - x.reading for x in step) + step[0].reading for step in steps)
+    exchanged = sum(TASKS * mean(x.exchanged_bytes for x in step) for step in steps)
+    functions = sum(WORKERS * step[0].function_bytes for step in steps)
     every_task = [task for step in meter.steps.values() for task in step]
     written = times * sum(task.shard_bytes for task in every_task)
     seconds = {
@@ -142,7 +140,7 @@ def _timed(method, seconds: list):
 
 def main() -> None:
     parser = make_parser("cluster", __doc__)
-    parser.add_argument("--tasks", type=int, default=3, choices=range(3, 8), help="of five hours each")
+    parser.add_argument("--tasks", type=int, default=2, choices=range(1, 8), help="of five hours each")
     flags = parser.parse_args()
     usual, tenfold = (Inputs(flags.shared, flags.out, size) for size in ("usual", "tenfold"))
     with ProcessPoolExecutor(1) as worker:

@@ -46,11 +46,12 @@ def scheduler_option(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(scheduler: str | None, **options: Any) -> None:
-        if scheduler is not None:
-            from bridge.runtime.cluster import dask_client
+        if scheduler is None:
+            return command(**options)
+        from bridge.runtime.cluster import dask_client
 
-            options["executor"] = click.get_current_context().with_resource(dask_client(scheduler))
-        command(**options)
+        with dask_client(scheduler) as executor:
+            command(executor=executor, **options)
 
     help = "Work on this Dask cluster: its address, or its scheduler file. --jobs is then its threads."
     return click.option("--scheduler", metavar="ADDRESS", help=help)(run)

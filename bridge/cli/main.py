@@ -14,6 +14,7 @@ import bridge
 from bridge.cli import (
     adaptation_commands,
     analysis_commands,
+    audiovisual_commands,
     disfluency_commands,
     exchange_commands,
     label_commands,
@@ -54,6 +55,8 @@ def cli() -> None:
 for command in (text_commands.lang, text_commands.lm, text_commands.show):
     cli.add_command(command)
 cli.add_command(adaptation_commands.adapt)
+cli.add_command(audiovisual_commands.tune_streams)
+cli.add_command(audiovisual_commands.vote)
 cli.add_command(rescoring_commands.rescore)
 cli.add_command(rescoring_commands.landmarks)
 cli.add_command(prosody_commands.prosody)
@@ -88,6 +91,7 @@ def check(corpus: Path, allow_commands: bool, as_json: bool, **options: Any) -> 
 @label_commands.labels_option
 @click.option("--labelled-text", type=PATH, help="More labelled words, without audio, for the labeller.")
 @style_options.training_options
+@audiovisual_commands.training_options
 @scheme_options
 @silence_option
 @guess_option
@@ -113,6 +117,7 @@ def train(
     settings = settings.changed(**changes).with_schemes(*options.pop("schemes"))
     if features:
         settings = settings.with_features(features)
+    settings = audiovisual_commands.with_options(settings, options)
     utterances = label_commands.labelled_corpus(corpus, labels, allow_commands)
     options["settings"] = settings.with_prosody() if prosody else settings
     if prosody or labels or labelled_text:
@@ -131,6 +136,7 @@ def train(
 )
 @click.option("--lm-weight", type=float, help="Its weight against the acoustics.")
 @click.option("--word-penalty", type=float, help="Higher gives fewer words.")
+@audiovisual_commands.stream_weights_option
 @click.option("--beam", type=float, help="Wider is slower and more exact.")
 @click.option("--lattice-beam", type=float, help="Wider gives deeper lattices.")
 @click.option("--max-active", type=int, help="The most states searched in a frame.")

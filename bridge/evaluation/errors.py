@@ -1,6 +1,7 @@
 """Word error rates, counted as sclite counts them, with bootstrap intervals."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -58,6 +59,19 @@ class Score:
     utterances: dict[str, Errors]
     missing: list[str]  # reference utterances with no hypothesis, whose words count as deleted
 
+    @classmethod
+    def pooled(cls, scores: Iterable["Score"]) -> "Score":
+        """Of one reference under several conditions. An utterance's errors in all are resampled together."""
+        utterances, speakers = defaultdict[str, Errors](Errors), defaultdict[str, Errors](Errors)
+        missing = set[str]()
+        for own in scores:
+            missing.update(own.missing)
+            for sums, parts in ((utterances, own.utterances), (speakers, own.speakers)):
+                for name, errors in parts.items():
+                    sums[name] += errors
+        total = sum(utterances.values(), Errors())
+        return cls(total, _interval(utterances), dict(speakers), dict(utterances), sorted(missing))
+
     @property
     def wer(self) -> float:
         return self.total.wer
@@ -96,8 +110,11 @@ def score(
     if not total.words:
         raise InputError("the reference has no words")
     missing = sorted(references.texts.keys() - hypotheses.keys())
-    interval = percent_interval(*resampled([(u.errors, u.words) for u in utterances.values()]))
-    return Score(total, interval, speakers, utterances, missing)
+    return Score(total, _interval(utterances), speakers, utterances, missing)
+
+
+def _interval(utterances: Mapping[str, Errors]) -> tuple[float, float]:
+    return percent_interval(*resampled([(u.errors, u.words) for u in utterances.values()]))
 
 
 def _suffixed(*sides: Mapping[str, str]) -> dict[str, str]:

@@ -92,6 +92,10 @@ class Speech(NamedTuple):
 class _Remembered(Utterance):
     features: dict[Hashable, Floats] = field(default_factory=dict, compare=False, repr=False)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """They are not worth sending to a worker, or keeping in a checkpoint."""
+        return vars(self) | {"features": {}}
+
 
 def remembered(corpus: Corpus) -> Corpus:
     """With each utterance keeping its features in memory, for a corpus that is decoded again and again."""

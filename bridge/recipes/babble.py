@@ -3,26 +3,30 @@
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby, islice
 
 import numpy as np
 
 from bridge.corpus.audio import Samples
 from bridge.corpus.utterance import Corpus, Utterance
 from bridge.recipes.degradations import RATE
+from lexicons import InputError
 from lexicons.arrays import Floats
 
-_LENGTH = 60 * RATE
+_VOICES, _LENGTH = 8, 60 * RATE
 
 
-def babble(talkers: Corpus, speakers: list[str]) -> Floats:
-    """A minute of those speakers talking at once, equally loud."""
-    total = np.zeros(_LENGTH, np.float32)
-    for speaker in speakers:
-        own = [utterance for utterance in talkers if utterance.speaker == speaker]
+def babble(talkers: Corpus) -> tuple[Floats, Floats]:
+    """For development and for test: a minute of eight speakers at once, equally loud. They share none."""
+    voices = []
+    for _, spoken in islice(groupby(talkers, lambda utterance: utterance.speaker), 2 * _VOICES):
+        own = list(spoken)
         needed = np.searchsorted(np.cumsum([utterance.duration for utterance in own]), _LENGTH / RATE) + 1
         voice = np.resize(np.concatenate([utterance.load(RATE) for utterance in own[:needed]]), _LENGTH)
-        total += voice / voice.std()
-    return total
+        voices.append(voice / voice.std())
+    if len(voices) < 2 * _VOICES:
+        raise InputError(f"babble needs {2 * _VOICES} speakers, not {len(voices)}")
+    return np.sum(voices[:_VOICES], axis=0), np.sum(voices[_VOICES:], axis=0)
 
 
 def in_noise(corpus: Corpus, noise: Floats, snr: float) -> Corpus:
@@ -48,8 +52,7 @@ class _Noisy:
 
     def blocks(self, start: float, duration: float) -> Iterator[Floats]:
         speech = self.clean.load(RATE)
-        added = self.noise.take(
-            zlib.crc32(self.clean.id.encode()) % len(self.noise) + np.arange(len(speech)), mode="wrap"
-        )
+        first = zlib.crc32(self.clean.id.encode()) % len(self.noise)
+        added = self.noise.take(first + np.arange(len(speech)), mode="wrap")
         mixed = speech + added * speech.std() / added.std() * 10 ** (-self.snr / 20)
         return Samples(mixed[None], RATE).blocks(start, duration)

@@ -18,7 +18,7 @@ from bridge.recognition.passes import Passes, Runner, VideoOrAudio
 from bridge.runtime.builtin import model_file
 from bridge.search.engine import open_engine
 from bridge.search.space import Beams, SearchSpace
-from lexicons import Lexicon, Silence
+from lexicons import InputError, Lexicon, Silence
 from lexicons.forms import with_statistics_of
 from lexicons.lexicon import LexiconLike, as_lexicon
 from lexicons.modes import Modes
@@ -65,6 +65,10 @@ class SpeechModel(ABC):
     def warn_about(self, corpus: Corpus) -> None:
         """Of whatever in it this model was not made for."""
         warn_of_strangers(corpus, Modes.of(self.lexicon))
+
+    def weighted(self, weights: Sequence[float]) -> "SpeechModel":
+        """With these factors on its streams' log likelihoods."""
+        raise InputError("only a GMM-HMM has streams to weigh")
 
     def weights(self, lm_weight: float | None, word_penalty: float | None) -> tuple[float, float]:
         return (
@@ -114,7 +118,6 @@ class Model(SpeechModel):
         return tuple(stream.weight for stream in self.acoustic.streams)
 
     def weighted(self, weights: Sequence[float]) -> "Model":
-        """With these factors on its streams' log likelihoods."""
         return replace(self, acoustic=self.acoustic.weighted(weights))
 
     def space(

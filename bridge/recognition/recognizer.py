@@ -1,7 +1,7 @@
 """Decoding speech to lattices."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -64,11 +64,14 @@ class Recognizer:
         device: str = "cpu",
         lm_weight: float | None = None,
         word_penalty: float | None = None,
+        stream_weights: Sequence[float] | None = None,
         beams: Beams = Beams(),
         jobs: int | None = None,
         executor: Executor | None = None,
     ) -> None:
         self.model, self._labour = as_model(model), Labour(jobs, executor)
+        if stream_weights is not None:
+            self.model = self.model.weighted(stream_weights)
         rough = [replace(b, beam=min(b.beam, beams.beam)) for b in ADAPTATION]
         scored, branching = searched(self.model, multipath)
         self._passes = scored.passes(engine, device, rough, beams, partial=True)

@@ -19,13 +19,13 @@ from bridge.recognition import passes
 from bridge.recognition.aligner import Aligner
 from bridge.recognition.alignment import Alignment
 from bridge.recognition.model import ModelLike, SpeechModel
-from bridge.recognition.model_lexicon import LM_FILE
+from bridge.recognition.model_lexicon import language_model_for
 from bridge.recognition.recognizer import Recognizer
 from bridge.recognition.review import flag_tier, write_review
-from bridge.runtime.builtin import companion, model_folder
+from bridge.runtime.builtin import model_folder
 from bridge.runtime.checkpoints import Checkpoints
 from bridge.runtime.failures import Failure, Outcome, write_failures
-from lexicons import InputError, Lexicon
+from lexicons import Lexicon
 from lexicons.lm.grammar import LanguageModelLike
 from lexicons.storage import PARTIAL, output_folder, work_folder
 from lexicons.text import AnyPath, write_text
@@ -46,8 +46,7 @@ def decode(
 
     The language model defaults to the one in the model's folder.
     """
-    if lm is None and not (lm := companion(model, LM_FILE)):
-        raise InputError("this model has no language model of its own; give one with --lm")
+    lm = language_model_for(model, lm)
     with output_folder(out, overwrite, outdates="lattices/*.npz") as folder:
         corpus = read_corpus(corpus)
         inputs = _inputs("decode", model, corpus, options | {"lm": lm})

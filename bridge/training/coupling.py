@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from bridge.acoustic.coupling import ARTICULATORS, Coupling
+from bridge.acoustic.coupling import ARTICULATORS, Coupling, sides
 from bridge.acoustic.gestures import Configurations, named_gestures, with_subtrees
 from bridge.acoustic.model import AcousticModel
 from bridge.acoustic.posteriors import POSTERIOR, gaussian_statistics
@@ -24,18 +24,17 @@ _MOST_SHIFT = 3  # frames, in the first guess at how articulators lead and lag
 
 
 def coupling_for(settings: Settings, lexicon: Lexicon) -> Coupling | None:
-    """Yet to be trained. Video follows the second chain; without any, coupled streams after the first do."""
+    """Yet to be trained. In an articulatory model, video follows the lips and audio the tongue."""
     if not (own := settings.asynchrony):
         return None
-    chains, gestures = [int(stream.is_video) for stream in settings.streams], {}
+    chains, gestures = sides([stream.features for stream in settings.streams]), {}
     if own.kind == "articulatory":
+        chains = tuple(int(stream.is_video) for stream in settings.streams)
         for base in dict.fromkeys(phone.base for phone in lexicon.phones):
             if not (sound := lexicon.language and lexicon.language.sound(base)):
                 raise InputError(f"an articulatory model needs phones and their --language; {base!r} is none")
             gestures[base] = named_gestures(sound)
-    elif len(set(chains)) == 1:
-        chains = [min(number, 1) for number in range(len(chains))]
-    return Coupling(own.slack, own.across, tuple(chains), own.weight, gestures)
+    return Coupling(own.slack, own.across, chains, own.weight, gestures)
 
 
 def couple(model: AcousticModel, coupling: Coupling, shards: list[Shard], pool: ShardPool) -> Tying:

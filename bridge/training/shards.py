@@ -43,8 +43,12 @@ class Shard:
     files: dict[str, str] = field(default_factory=dict)  # the subfolder with the latest of each kind
 
     def view(self, model: AcousticModel) -> AcousticModel:
-        """The model as it applies here."""
-        return model.by_ear if self.blank else model
+        """The model as it applies here. Streams that move in step are aligned by ear, which is sharper."""
+        if self.blank:
+            return model.by_ear
+        if model.is_audiovisual and not model.tying.coupling:
+            return model.weighted([stream.weight for stream in model.by_ear.streams])
+        return model
 
     def save(self, name: str, arrays: dict[str, Records]) -> None:
         """Under a new name each time, so a task that is cut short or run twice harms nothing."""

@@ -9,7 +9,6 @@ import soundfile
 import bridge
 from benchmarks.measure import PBRIDGE, make_parser, measure, save
 from bridge.cli.reports import table
-from bridge.features.extraction import remembered
 from bridge.recipes import babble, grid, in_noise, librispeech
 
 RATE, GRAMMAR = 16000, Path(__file__).parents[1] / "egs/audiovisual/commands.gram"
@@ -28,7 +27,7 @@ def written(corpus: bridge.Corpus, folder: Path) -> Path:
 
 def costs(models: dict[str, Path], folder: Path, repeats: int) -> dict:
     """The least CPU seconds of several runs, taken in turn. `search` has the raw features in memory."""
-    corpus, times = remembered(bridge.read_corpus(folder)), {name: ([], []) for name in models}
+    corpus, times = bridge.remembered(bridge.read_corpus(folder)), {name: ([], []) for name in models}
     list(bridge.Recognizer(models[SYSTEMS[0]], GRAMMAR, jobs=1).decode_all(corpus))
     for name, model in [*models.items()] * repeats:
         start = time.process_time()

@@ -35,6 +35,7 @@ from bridge.evaluation.hits import HitScore as HitScore
 from bridge.evaluation.hits import compare_hits as compare_hits
 from bridge.evaluation.prosody import ProsodyScore as ProsodyScore
 from bridge.evaluation.prosody import score_prosody as score_prosody
+from bridge.features.extraction import remembered as remembered
 from bridge.importing.htk import import_htk as import_htk
 from bridge.importing.kaldi import import_kaldi as import_kaldi
 from bridge.landmarks.bank import Landmarks as Landmarks
@@ -55,6 +56,7 @@ from bridge.plots.analysis import plot_analysis as plot_analysis
 from bridge.plots.analysis import write_analysis as write_analysis
 from bridge.plots.asynchrony import plot_asynchrony as plot_asynchrony
 from bridge.plots.detection import plot_det as plot_det
+from bridge.plots.noise import plot_errors as plot_errors
 from bridge.plots.prosody import plot_prosody as plot_prosody
 from bridge.plots.show import show as show
 from bridge.prosody.analyzer import ProsodyAnalyzer as ProsodyAnalyzer

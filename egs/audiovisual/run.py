@@ -1,13 +1,12 @@
 """Ears and lips on GRID: trained on clean speech, and tested in babble."""
 
+import csv
 from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
 import bridge
 from bridge import AsynchronySettings, Corpus, Settings, StreamSettings
-from bridge.features.extraction import remembered
-from bridge.plots.noise import plot_errors
 from bridge.recipes import Recipe, babble, grid, in_noise, librispeech
 
 HERE = Path(__file__).parent
@@ -50,7 +49,17 @@ VOTES = {
     "rover_articulatory": ("coupled_2_adapted", "coupled_1_plp", "articulatory"),
     "rover_common_front_end": ("coupled_2", "coupled_1", "articulatory"),
 }
-HEADLINE_VOTE = "rover_articulatory"
+SYSTEMS, HEADLINE_VOTE = AUDIO | AUDIOVISUAL, "rover_articulatory"
+COMPARISONS = [  # of a system with another
+    ("synchronous", "audio"),
+    ("coupled_1", "synchronous"),
+    ("coupled_2", "synchronous"),
+    ("articulatory", "synchronous"),
+    ("articulatory_across", "articulatory"),
+    ("audio_articulatory", "audio"),
+]
+PLOTTED = ["audio", "audio_adapted", "video", "synchronous", "coupled_1", "coupled_2", "articulatory"]
+PLOTTED += ["coupled_2_adapted", "rover_coupled", "rover_articulatory"]
 
 
 class Parts(NamedTuple):
@@ -59,22 +68,52 @@ class Parts(NamedTuple):
     test: dict[str, Corpus]
 
 
+class Tried(NamedTuple):
+    """A system's model; then, by condition, its decoded test, its weight of video and its development WER."""
+
+    model: Path
+    decoded: dict[str, Path]
+    weights: dict[str, float]
+    development: dict[str, float]
+
+
 def parts(recipe: Recipe, view: str, noises: tuple) -> Parts:
     def conditions(corpus: Corpus, noise: object) -> dict[str, Corpus]:
         copies = {x: corpus if snr is None else in_noise(corpus, noise, snr) for x, snr in CONDITIONS.items()}
-        return {name: remembered(copy) for name, copy in copies.items()}
+        return {name: bridge.remembered(copy) for name, copy in copies.items()}
 
     train, *held_out = grid(recipe.corpus, view)
-    return Parts(remembered(train), *map(conditions, held_out, noises))
+    return Parts(bridge.remembered(train), *map(conditions, held_out, noises))
 
 
-def settings_for(base: Settings, ends: FrontEnds, asynchrony: object, video: bool) -> Settings:
-    heard = StreamSettings(
-        features=ends.audio, normalization=ends.normalization, weight=1 - VIDEO_WEIGHT * video
-    )
-    streams = (heard, StreamSettings(features=ends.video, weight=VIDEO_WEIGHT))[: 1 + video]
+def settings_for(name: str, base: Settings) -> Settings:
+    ends, asynchrony = SYSTEMS[name]
+    share = VIDEO_WEIGHT * (name in AUDIOVISUAL)
+    streams = [StreamSettings(features=ends.audio, normalization=ends.normalization, weight=1 - share)]
+    streams += [StreamSettings(features=ends.video, weight=share)] * bool(share)
     # Faster and slower copies stand in for other speakers, and there are none.
-    return base.changed(streams=streams, asynchrony=asynchrony, stages=ends.stages, speeds=())
+    return base.changed(streams=tuple(streams), asynchrony=asynchrony, stages=ends.stages, speeds=())
+
+
+def tried(recipe: Recipe, name: str, data: Parts) -> Tried:
+    model = recipe.train(name, data.train, LEXICON, settings_for(name, recipe.settings))
+    found = Tried(model, {}, {}, {})
+    for condition, development in data.development.items():
+        step = f"{name}-{condition}"
+        if name in AUDIOVISUAL:  # each search for weights begins at those of the last condition
+            model = recipe.tune_streams(f"{step}-model", model, development, GRAMMAR, beams=BEAMS)
+            found.weights[condition] = weight = bridge.Model.load(model).stream_weights[1]
+            _, *rows = csv.reader((model / "stream_weights.tsv").read_text().splitlines(), delimiter="\t")
+            found.development[condition] = next(float(wer) for _, own, wer in rows if float(own) == weight)
+        found.decoded[condition] = recipe.decode(step, model, data.test[condition], GRAMMAR, beams=BEAMS)
+    return found
+
+
+def voted(recipe: Recipe, name: str, voters: list[Tried]) -> dict[str, Path]:
+    outs = {condition: recipe.out / f"{name}-{condition}" for condition in CONDITIONS}
+    for condition, out in outs.items():
+        bridge.vote([voter.decoded[condition] for voter in voters], out, trust=TRUST, overwrite=True)
+    return outs
 
 
 def reduction(baseline: bridge.Score, system: bridge.Score) -> dict:
@@ -85,60 +124,27 @@ def reduction(baseline: bridge.Score, system: bridge.Score) -> dict:
 def run(recipe: Recipe) -> dict:
     noises = babble(librispeech(recipe.corpus.parent / "librispeech", recipe.out).train)
     data = {ends.view: parts(recipe, ends.view, noises) for ends in (COMMON, NARROW, WIDE)}
-    decoded, development, weights, models = {}, {}, {}, {}
-    for name, (ends, asynchrony) in (AUDIO | AUDIOVISUAL).items():
-        own, video = data[ends.view], name in AUDIOVISUAL
-        model = recipe.train(name, own.train, LEXICON, settings_for(recipe.settings, ends, asynchrony, video))
-        models[name] = model
-        for condition, test in own.test.items():
-            step = f"{name}-{condition}"
-            if video:  # each search for weights begins at those of the last condition
-                model = recipe.tune_streams(
-                    f"{step}-model", model, own.development[condition], GRAMMAR, beams=BEAMS
-                )
-                chosen = bridge.Model.load(model).stream_weights
-                weights.setdefault(name, {})[condition] = chosen[1]
-                rows = [
-                    line.split("\t") for line in (model / "stream_weights.tsv").read_text().splitlines()[1:]
-                ]
-                development.setdefault(name, {})[condition] = {float(x[1]): float(x[2]) for x in rows}[
-                    chosen[1]
-                ]
-            decoded.setdefault(name, {})[condition] = recipe.decode(step, model, test, GRAMMAR, beams=BEAMS)
+    systems = {name: tried(recipe, name, data[ends.view]) for name, (ends, _) in SYSTEMS.items()}
+    clean = data[COMMON.view].test["clean"]
+    seen = recipe.decode("video", systems["synchronous"].model, clean, GRAMMAR, stream_weights=(0, 1))
+    decoded = {"video": dict.fromkeys(CONDITIONS, seen)} | {name: x.decoded for name, x in systems.items()}
+    decoded |= {name: voted(recipe, name, [systems[x] for x in voters]) for name, voters in VOTES.items()}
 
-    tests = data[COMMON.view].test
-    seen = recipe.decode(
-        "video", models["synchronous"], tests["clean"], GRAMMAR, beams=BEAMS, stream_weights=(0, 1)
-    )
-    decoded["video"] = dict.fromkeys(CONDITIONS, seen)
-    for name, voters in VOTES.items():
-        decoded[name] = {condition: recipe.out / f"{name}-{condition}" for condition in CONDITIONS}
-        for condition, out in decoded[name].items():
-            bridge.vote([decoded[voter][condition] for voter in voters], out, trust=TRUST, overwrite=True)
-
-    scores = {
-        name: {x: bridge.score(tests[x], out) for x, out in own.items()} for name, own in decoded.items()
-    }
+    scores = {name: {x: bridge.score(clean, out) for x, out in own.items()} for name, own in decoded.items()}
+    rates = {name: {x: round(score.wer, 2) for x, score in own.items()} for name, own in scores.items()}
     means = {name: bridge.Score.pooled(own.values()) for name, own in scores.items()}
     # The baseline is whichever audio system does best in the test, which can only lessen the gain.
     audio = min(AUDIO, key=lambda name: means[name].wer)
-    best = min(AUDIOVISUAL, key=lambda name: mean(development[name].values()))
+    best = min(AUDIOVISUAL, key=lambda name: mean(systems[name].development.values()))
     watching, voting = reduction(means[audio], means[best]), reduction(means[best], means[HEADLINE_VOTE])
-    clean = bridge.compare(scores[audio]["clean"], scores[best]["clean"])
+    loss = bridge.compare(scores[audio]["clean"], scores[best]["clean"]).change
 
-    shown = ["audio", "audio_adapted", "video", "synchronous", "coupled_1", "coupled_2", "articulatory"]
-    rates = {
-        name: {condition: round(x.wer, 2) for condition, x in own.items()} for name, own in scores.items()
-    }
-    drawn = dict.fromkeys([*shown, best, "rover_coupled", "rover_articulatory"])
-    plot_errors({name: rates[name] for name in drawn}).savefig(recipe.out / "errors.png", dpi=110)
+    bridge.plot_errors({name: rates[name] for name in PLOTTED}).savefig(recipe.out / "errors.png", dpi=110)
     for name in ("coupled_2_adapted", "articulatory_across"):
-        utterance = data[AUDIOVISUAL[name][0].view].test["clean"].utterances[0]
-        bridge.plot_asynchrony(models[name], utterance).savefig(
-            recipe.out / f"asynchrony-{name}.png", dpi=110
-        )
-    pairs = [("synchronous", "audio"), *((x, "synchronous") for x in list(AUDIOVISUAL)[1:5])]
-    pairs += [("audio_articulatory", "audio"), *((vote, voters[0]) for vote, voters in VOTES.items())]
+        utterance = data[SYSTEMS[name][0].view].test["clean"].utterances[0]
+        figure = bridge.plot_asynchrony(systems[name].model, utterance)
+        figure.savefig(recipe.out / f"asynchrony-{name}.png", dpi=110)
+    pairs = [*COMPARISONS, *((vote, best if best in voters else voters[0]) for vote, voters in VOTES.items())]
     return {
         "headline": {
             "wer_reduction": watching["reduction"],
@@ -146,7 +152,7 @@ def run(recipe: Recipe) -> dict:
             "rover_reduction": voting["reduction"],
             "rover_reduction_interval": voting["interval"],
             "clean_loss": round(scores[best]["clean"].wer - scores[audio]["clean"].wer, 2),
-            "clean_loss_interval": [round(x, 2) for x in clean.change],
+            "clean_loss_interval": [round(x, 2) for x in loss],
         },
         "audio_baseline": audio,
         "best_single": best,
@@ -155,8 +161,8 @@ def run(recipe: Recipe) -> dict:
             for name, x in means.items()
         },
         "comparisons": {f"{a} against {b}": reduction(means[b], means[a]) for a, b in pairs},
-        "development": development,
-        "video_weights": weights,
+        "development": {name: systems[name].development for name in AUDIOVISUAL},
+        "video_weights": {name: systems[name].weights for name in AUDIOVISUAL},
     }
 
 

@@ -1,9 +1,9 @@
 """Alignment of words, syllables and phones."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from bridge.corpus.tapping import tapped
 from bridge.corpus.utterance import Corpus, Utterance
 from bridge.graph.network import Graph
 from bridge.recognition.alignment import Alignment, joined
-from bridge.recognition.anchoring import ANCHOR_BEAMS, pieces
+from bridge.recognition.anchoring import ANCHOR_BEAMS, anchored_pieces
+from bridge.recognition.cutting import Piece, Pieces
 from bridge.recognition.model import Model, ModelLike, as_model
 from bridge.recognition.multipath import MultipathLike, searched
 from bridge.recognition.parts import Labour
@@ -33,6 +34,8 @@ from lexicons.lexicon import LexiconLike
 from lexicons.lookup import tokenize
 from lexicons.pauses import SilenceLike
 
+R = TypeVar("R")
+
 ALIGNMENT_BEAMS = Beams(beam=20.0, lattice_beam=0.0, min_active=20)
 _ADAPTATION_BEAMS = Beams(beam=12.0, lattice_beam=0.0, min_active=20)
 _LM_WEIGHT = 10.0  # at most: it weighs only pronunciations, pauses and detours
@@ -49,6 +52,15 @@ def _too_short(graph: Graph, query: Query) -> str | None:
     needed, frames = graph.fewest_frames(query.start)[graph.end], len(query.frames)
     reason = f"the audio is too short for its text, which needs {needed} frames and has {frames}"
     return reason if needed > frames else None
+
+
+class Trace(NamedTuple):
+    """How an utterance, or a piece of a long one, was aligned."""
+
+    alignment: Alignment
+    whole: str  # the id of the utterance in the corpus
+    frames: Floats  # as the last search scored them: after any warp and fMLLR
+    path: Trellis  # in the terms of `Aligner.scored`: the model, with any multi-path units
 
 
 class Aligner:
@@ -74,12 +86,10 @@ class Aligner:
         executor: Executor | None = None,
     ) -> None:
         self.model, self._labour = as_model(model), Labour(jobs, executor)
-        self._scored, self._branching = searched(self.model, multipath)
-        self._passes = self._scored.passes(
-            engine, device, [_ADAPTATION_BEAMS], ALIGNMENT_BEAMS, partial=False
-        )
+        self.scored, self._branching = searched(self.model, multipath)
+        self._passes = self.scored.passes(engine, device, [_ADAPTATION_BEAMS], ALIGNMENT_BEAMS, partial=False)
         # Made for each recording, so that its threads give their buffers back.
-        self._anchoring = partial(self._scored.passes, engine, device, [], ANCHOR_BEAMS, partial=True)
+        self._anchoring = partial(self.scored.passes, engine, device, [], ANCHOR_BEAMS, partial=True)
         self._lexicon, self._silence = self.model.lexicon_for(lexicon), self.model.silence_for(silence)
         self._guess, self._strict, self._refine = guess, strict, refine and isinstance(self.model, Model)
 
@@ -92,30 +102,36 @@ class Aligner:
         self, corpus: CorpusLike, checkpoints: Checkpoints | None = None
     ) -> Iterator[Alignment | Failure]:
         """An alignment or a failure for each utterance, adapting on all of each speaker's audio."""
-        corpus = read_corpus(corpus)
+        return self._in_parts(read_corpus(corpus), self._aligned, checkpoints)
+
+    def trace_all(self, corpus: CorpusLike) -> Iterator[Trace | Failure]:
+        """The same with the paths behind them, and with long utterances left in pieces."""
+        return self._in_parts(read_corpus(corpus), self._traced, None)
+
+    def _in_parts(
+        self, corpus: Corpus, work: Callable[..., Iterator[R | Failure]], checkpoints: Checkpoints | None
+    ) -> Iterator[R | Failure]:
         scripts = Scripts(
             self.model, self._lexicon, self._silence, corpus.token_counts(), self._guess, self._branching
         )
         self.model.warn_about(corpus)
-        return self._labour.in_parts(corpus, partial(self._aligned, scripts=scripts), checkpoints)
+        return self._labour.in_parts(corpus, partial(work, scripts=scripts), checkpoints)
 
     def _aligned(self, corpus: Corpus, scripts: Scripts) -> Iterator[Alignment | Failure]:
-        wholes: dict[str, Utterance] = {}  # by the id of each piece
-        awaited: dict[str, int] = {}
-        every = []
-        for utterance in corpus:
-            if isinstance(own := self._pieces(utterance, scripts), Failure):
-                yield own
-                continue
-            every += own
-            wholes |= {piece.id: utterance for piece in own}
-            awaited[utterance.id] = len(own)
-        done = defaultdict(list)
-        for result in self._searched(every, scripts, {u.id for u in corpus}):
-            whole = wholes[result.utterance if isinstance(result, Failure) else result.utterance.id]
-            done[whole.id].append(result)
-            if len(done[whole.id]) == awaited[whole.id]:
-                yield _assembled(whole, done.pop(whole.id))
+        pieces = Pieces(corpus, (self._pieces(utterance, scripts) for utterance in corpus))
+
+        def keep(trace: Trace) -> Alignment | Piece[Alignment]:
+            own = trace.alignment
+            return Piece(own.utterance, own) if own.utterance.id in pieces else own
+
+        def join(whole: Utterance, done: list[Piece[Alignment]]) -> Alignment:
+            return joined(whole, [piece.found for piece in done])
+
+        return pieces.assembled(self._searched(pieces, scripts, keep), join)
+
+    def _traced(self, corpus: Corpus, scripts: Scripts) -> Iterator[Trace | Failure]:
+        pieces = Pieces(corpus, (self._pieces(utterance, scripts) for utterance in corpus))
+        return pieces.blamed(self._searched(pieces, scripts, lambda trace: trace))
 
     def _pieces(self, utterance: Utterance, scripts: Scripts) -> list[Utterance] | Failure:
         barred = scripts.unknown if self._strict or not self._guess else set()
@@ -123,11 +139,12 @@ class Aligner:
             return failure
         if not (is_long(utterance) and self.model.reads_audio):
             return [utterance]
-        return pieces(utterance, scripts, self._scored, self._anchoring(), self._labour.threads)
+        return anchored_pieces(utterance, scripts, self.scored, self._anchoring(), self._labour.threads)
 
     def _searched(
-        self, utterances: list[Utterance], scripts: Scripts, uncut: set[str]
-    ) -> Iterator[Alignment | Failure]:
+        self, pieces: Pieces, scripts: Scripts, keep: Callable[[Trace], R]
+    ) -> Iterator[R | Failure]:
+        untapped = {utterance.id: utterance for utterance in pieces.corpus}
         spectrograms: dict[str, Spectrogram] = {}
         kinds = phone_kinds(scripts.lexicon)
         opinion = SecondOpinion()
@@ -140,12 +157,12 @@ class Aligner:
         def space_for(batch: list[Utterance]) -> SearchSpace:
             nonlocal marks
             graph, marks = scripts.graph([tokenize(u.text or "") for u in batch], self._strict)
-            space = self._scored.space(graph, min(self.model.lm_weight, _LM_WEIGHT), 0.0)
+            space = self.scored.space(graph, min(self.model.lm_weight, _LM_WEIGHT), 0.0)
             return space if self._strict else replace(space, second_opinion=opinion)
 
         def finish(
             utterance: Utterance, query: Query, space: SearchSpace, found: Trellis | None
-        ) -> Alignment | Failure:
+        ) -> R | Failure:
             spectrogram = spectrograms.pop(utterance.id, None)
             if found:
                 path = found.best_path()
@@ -153,23 +170,19 @@ class Aligner:
                 times = np.append(starts, len(query.frames)) / space.frames_per_second
                 times = np.minimum(times, utterance.duration)
                 if spectrogram:
-                    times = spectrogram.refined(times, kinds[phones], usual_lengths(path, self._scored.tying))
-                alignment = reconciled(utterance, path, times, scripts, marks)
+                    times = spectrogram.refined(times, kinds[phones], usual_lengths(path, self.scored.tying))
+                alignment = reconciled(untapped[utterance.id], path, times, scripts, marks)
                 if doubt := opinion.doubts.get(query.start):
                     alignment = replace(alignment, doubt=doubt)
-                if alignment.confidence >= DOUBTFUL or utterance.id not in uncut:
-                    return alignment
+                trace = Trace(alignment, pieces.whole_id(utterance.id), query.frames, path)
+                if alignment.confidence >= DOUBTFUL or utterance.id in pieces:
+                    return keep(trace)
             graph, _ = scripts.graph([tokenize(utterance.text or "")], strict=True)
             alone = Query(query.frames)
             reason = _too_short(graph, alone) if found else why_unaligned(graph, alone)
-            return Failure(utterance.id, reason) if reason else alignment
+            return Failure(utterance.id, reason) if reason else keep(trace)
 
-        corpus = Corpus(tapped(u, tap) if self._refine else u for u in utterances)
+        corpus = Corpus(
+            (tapped(u, tap) if self._refine else u for u in pieces.corpus), pieces.corpus.failures
+        )
         return self._passes.run(corpus, space_for, finish, "Aligning", self._labour.threads)
-
-
-def _assembled(whole: Utterance, results: list[Alignment | Failure]) -> Alignment | Failure:
-    if failures := [result for result in results if isinstance(result, Failure)]:
-        return Failure(whole.id, failures[0].reason)
-    parts = sorted((x for x in results if isinstance(x, Alignment)), key=lambda x: x.utterance.start)
-    return replace(parts[0], utterance=whole) if len(parts) == 1 else joined(whole, parts)

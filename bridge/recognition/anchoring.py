@@ -15,6 +15,7 @@ from bridge.corpus.labels import Interval
 from bridge.corpus.utterance import Corpus, Utterance
 from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.graph.network import PAUSE
+from bridge.recognition.cutting import numbered
 from bridge.recognition.model import SpeechModel
 from bridge.recognition.passes import Runner
 from bridge.recognition.scripts import Scripts
@@ -34,7 +35,7 @@ _RUN = 3  # words
 _NEARBY, _MOST_REPEATED = 200, 0.1  # words; and the share of runs that recur within them in ordinary text
 
 
-def pieces(
+def anchored_pieces(
     utterance: Utterance, scripts: Scripts, model: SpeechModel, passes: Runner, jobs: int | None
 ) -> list[Utterance]:
     """They cover its audio and its tokens, in order."""
@@ -55,15 +56,14 @@ def pieces(
         (ends + starts) / 2, starts - ends, owners[written[joints + 1]], estimates, utterance.duration
     )
     return [
-        _part(utterance, n, start, end, " ".join(tokens[first:stop]))
-        for n, ((start, first), (end, stop)) in enumerate(pairwise(cuts))
+        _part(utterance, start, end, " ".join(tokens[first:stop]))
+        for (start, first), (end, stop) in pairwise(cuts)
     ]
 
 
-def _part(utterance: Utterance, number: int, start: float, end: float, text: str | None) -> Utterance:
-    # No utterance that was read from a file has a space in its id.
-    id, start, duration = f"{utterance.id} {number:06d}", utterance.start + start, end - start
-    return replace(utterance, id=id, start=start, duration=duration, text=text, prosody=None, word_times=None)
+def _part(utterance: Utterance, start: float, end: float, text: str | None) -> Utterance:
+    start, duration = utterance.start + start, end - start
+    return replace(utterance, start=start, duration=duration, text=text, prosody=None, word_times=None)
 
 
 class _Listener:
@@ -96,7 +96,10 @@ def _anchors(utterance: Utterance, words: list[str], listener: _Listener) -> tup
     left, heard = np.ones(len(edges) - 1, bool), list[Interval]()
     chosen = np.arange(len(left)) % (1 if _is_repetitive(words) else _STRIDE) == 0
     while chosen.any():
-        windows = (_part(utterance, n, edges[n], edges[n + 1], None) for n in np.flatnonzero(chosen).tolist())
+        windows = (
+            numbered(_part(utterance, edges[n], edges[n + 1], None), n)
+            for n in np.flatnonzero(chosen).tolist()
+        )
         heard = sorted([*heard, *listener.heard(windows)], key=lambda word: word.start)
         written, spoken = _agreeing(words, [word.label for word in heard])
         spans = np.array([heard[n][1:3] for n in spoken.tolist()]).reshape(-1, 2) - utterance.start

@@ -109,10 +109,9 @@ class Passes:
 
         def occupancy(_: int, __: Query, ___: SearchSpace, trellis: Trellis | None) -> Occupancy | None:
             advance(1)
-            if trellis is None:
-                return None
-            path = trellis.best_path()  # a lattice's posteriors adapt no better
-            return path.occupancy(path.posteriors())
+            return (
+                trellis.best_path().occupancy() if trellis else None
+            )  # a lattice's posteriors adapt no better
 
         for number, beams in enumerate(self._adaptation):
             found = iter(search(beams, occupancy, rough=True))

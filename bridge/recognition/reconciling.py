@@ -60,7 +60,7 @@ def reconciled(
             syllables += _syllables(entry, scripts.syllable_starts(entry), own)
             flags += [Flag("guessed", token, at[first], at[stop])] * entry.guessed
         done = stop
-    leaves = path.occupancy(path.posteriors()).leaves[:, 0]
+    leaves = path.occupancy().leaves[:, 0]
     if scripts.branching:
         leaves = scripts.branching.origins[leaves]
     likelihood = float(path.acoustic.sum(dtype=float)) / len(leaves)

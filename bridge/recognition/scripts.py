@@ -141,7 +141,7 @@ class SecondOpinion:
         if not (strict := departs and search_from(start + len(found.space.graph.starts) // 2)):
             return found
         both = path, strict.best_path()
-        ours, theirs = (own.occupancy(own.posteriors()).leaves[:, 0] for own in both)
+        ours, theirs = (own.occupancy().leaves[:, 0] for own in both)
         frames = float(both[1].costs().sum() - path.costs().sum()) / _LEAST_GAIN
         if frames > np.count_nonzero(ours != theirs):
             return found

@@ -79,9 +79,9 @@ class Trellis:
             return np.ones(len(self.src))
         return np.exp(-paths.excess(self.src, self.dst, self.costs(lm_weight), len(self.times), summed=True))
 
-    def occupancy(self, posteriors: Floats, least: float = 1e-3) -> Occupancy:
-        """The leaves that account for each frame, given the posteriors of the links."""
-        graph = self.space.graph
+    def occupancy(self, posteriors: Floats | None = None, least: float = 1e-3) -> Occupancy:
+        """The leaves that account for each frame, given the posteriors of the links: by default, its own."""
+        graph, posteriors = self.space.graph, self.posteriors() if posteriors is None else posteriors
         columns = np.full(len(self.times), NONE)
         columns[self.dst] = graph.node_columns[self.arcs["dst"]]
         weights = np.bincount(self.dst, posteriors, len(self.times)).astype(np.float32)

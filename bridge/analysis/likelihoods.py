@@ -8,7 +8,7 @@ import numpy as np
 
 from bridge.acoustic.model import side_by_side
 from bridge.corpus.utterance import Corpus, Utterance
-from bridge.features.extraction import extract
+from bridge.features.extraction import extract, normalized
 from bridge.recognition.aligner import why_unaligned
 from bridge.recognition.model import Model
 from bridge.recognition.scripts import Scripts
@@ -77,12 +77,11 @@ def _features(
     speeches, failures = extract([utterances], plain, model.acoustic.sampling_rate, pool)
     yield from failures
     for speech in speeches:
-        chosen = np.repeat([u.id in ordinary for u in speech.utterances], np.diff(speech.bounds))
-        for stream, frames in zip(streams, speech.streams, strict=True):
-            if stream.source.normalization != "none" and chosen.any():
-                frames -= frames[chosen].mean(axis=0, dtype=float).astype(np.float32)
-                if stream.source.normalization == "variance":
-                    frames /= np.maximum(frames[chosen].std(axis=0, dtype=float), 1e-3).astype(np.float32)
+        if (counted := np.array([u.id in ordinary for u in speech.utterances])).any():
+            pairs = zip(streams, speech.streams, strict=True)
+            speech = speech._replace(
+                streams=[normalized(speech.split(x), s.source.normalization, counted) for s, x in pairs]
+            )
         projected = speech.projected([stream.projection for stream in streams])
         yield from zip(speech.utterances, speech.split(side_by_side(projected.streams)), strict=True)
 

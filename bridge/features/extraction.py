@@ -19,7 +19,7 @@ from bridge.features.projection import Projection
 from bridge.runtime.executors import Workers
 from bridge.runtime.failures import Failure, UtteranceError
 from lexicons import InputError
-from lexicons.arrays import Floats, Ints, offsets_of
+from lexicons.arrays import Bools, Floats, Ints, offsets_of
 from lexicons.plugins import load_plugin, open_plugin
 
 logger = logging.getLogger(__name__)
@@ -153,7 +153,7 @@ def extract(
         if computed := [result for result in own if not isinstance(result, Failure)]:
             utterances, features = zip(*computed, strict=True)
             by_stream = zip(sources, zip(*features, strict=True), strict=True)
-            streams = [_normalized(parts, source.normalization) for source, parts in by_stream]
+            streams = [normalized(parts, source.normalization) for source, parts in by_stream]
             speeches.append(
                 Speech(list(utterances), offsets_of([len(first) for first, *_ in features]), streams)
             )
@@ -166,7 +166,7 @@ def features_under(
     """For each warp, the normalised features of one speaker's samples, end to end."""
     front_end, every = open_front_end(source.front_end), tuple(warps.tolist())
     parts = [_reduced(_computed(front_end, samples, sampling_rate, every), source) for samples in audio]
-    return (_normalized([part[:, n] for part in parts], source.normalization) for n in range(len(every)))
+    return (normalized([part[:, n] for part in parts], source.normalization) for n in range(len(every)))
 
 
 def _computed(front_end: Any, samples: Floats, rate: int, warp: Warp) -> Floats:
@@ -181,21 +181,23 @@ def _reduced(frames: Floats, source: FeatureSource) -> Floats:
     return frames @ source.basis.T
 
 
-def _normalized(parts: Sequence[Floats], normalization: Normalization) -> Floats:
-    """A feature that is constant through an utterance, as F0 is where nothing is voiced, was not measured.
+def normalized(parts: Sequence[Floats], normalization: Normalization, counted: Bools | None = None) -> Floats:
+    """A speaker's utterances end to end, by the statistics of all of them or of the `counted` ones.
 
-    It is left out of the speaker's statistics, and takes their mean.
+    A feature that is constant through an utterance, as F0 is where nothing is voiced, was not measured.
+    It is left out of those statistics, and takes their mean.
     """
     frames = np.concatenate(parts)
     if normalization == "none":
         return frames
     measured = np.array([(part != part[0]).any(axis=0) | (len(part) == 1) for part in parts])
     lengths = np.array([len(part) for part in parts])
-    counts, mask = np.maximum(lengths @ measured, 1), measured.repeat(lengths, axis=0)
+    rows, sizes = (slice(None), lengths) if counted is None else (counted.repeat(lengths), lengths * counted)
+    counts, mask = np.maximum(sizes @ measured, 1), measured.repeat(lengths, axis=0)
     frames *= mask
-    frames -= (frames.sum(axis=0, dtype=float) / counts).astype(np.float32)
+    frames -= (frames[rows].sum(axis=0, dtype=float) / counts).astype(np.float32)
     frames *= mask
     if normalization == "variance":
-        deviations = np.sqrt(np.square(frames).sum(axis=0, dtype=float) / counts)
+        deviations = np.sqrt(np.square(frames[rows]).sum(axis=0, dtype=float) / counts)
         frames /= np.maximum(deviations, 1e-3).astype(np.float32)
     return frames

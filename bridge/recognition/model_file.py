@@ -98,6 +98,8 @@ def write_model(model: Model, path: Path, compact: bool) -> None:
         arrays |= {f"tree{n}.roots": tree.roots, f"tree{n}.splits": tree.splits}
     for n, stream in enumerate(acoustic.streams):
         arrays[f"stream{n}.projection"] = stream.projection.matrix
+        if stream.projection.codebook is not None:
+            arrays[f"stream{n}.codebook"] = stream.projection.codebook
         if stream.source.basis is not None:
             arrays[f"stream{n}.basis"] = stream.source.basis
         for name, gmm in (("gmm", stream.gmm), ("unadapted", stream.unadapted)):
@@ -127,7 +129,11 @@ def read_model(path: Path) -> Model:
                     stream.fingerprint,
                     stream.warp,
                 ),
-                Projection(stream.context, _matrix(arrays, f"stream{n}.projection")),
+                Projection(
+                    stream.context,
+                    _matrix(arrays, f"stream{n}.projection"),
+                    _matrix(arrays, f"stream{n}.codebook") if f"stream{n}.codebook" in arrays else None,
+                ),
                 stream.weight,
                 _gmm(arrays, f"stream{n}.gmm"),
                 _gmm(arrays, f"stream{n}.unadapted") if stream.adaptive else None,
@@ -196,11 +202,13 @@ def _check_sizes(acoustic: AcousticModel) -> None:
         fits &= len(tree.roots) == len(tying.root_bases)
     for tree, stream in zip(tying.streams, acoustic.streams, strict=True):
         fits &= WARP_RANGE[0] <= stream.source.warp <= WARP_RANGE[1]
+        if (codebook := stream.projection.codebook) is not None:
+            fits &= codebook.shape == (stream.gmm.bounds[1], len(stream.projection.matrix))
         if (basis := stream.source.basis) is not None:
             spliced = len(basis) * (2 * stream.projection.context + 1)
             fits &= basis.ndim == 2 and stream.projection.matrix.shape[1:] == (spliced,)
         for gmm in filter(None, (stream.gmm, stream.unadapted)):
-            fits &= gmm.means.shape == gmm.variances.shape == (len(gmm), len(stream.projection.matrix))
+            fits &= gmm.means.shape == gmm.variances.shape == (len(gmm), stream.projection.dimension)
             fits &= np.array_equal(gmm.bounds, stream.gmm.bounds) and bool((np.diff(gmm.bounds) > 0).all())
             fits &= (gmm.leaves, gmm.bounds[0], gmm.bounds[-1]) == (tree.leaves, 0, len(gmm))
             fits &= np.array_equal(gmm.codebooks, stream.gmm.codebooks)

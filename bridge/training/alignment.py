@@ -5,6 +5,7 @@ outlive the tree.
 """
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from bridge.runtime.failures import Failure
 from bridge.search.engine import Engine, Query, search_all
 from bridge.search.space import Beams, SearchSpace
 from bridge.search.trellis import Trellis
+from bridge.training.cuts import Cut
 from bridge.training.shards import Shard
 from lexicons.arrays import Bools, Floats, Ints, distinct_rows, offsets_of, ranges
 from lexicons.pauses import Junction, count_junctions
@@ -87,16 +89,22 @@ def compile_graph(shard: Shard, compiler: GraphCompiler, labelled: frozenset[str
     shard.save("graph", compiler.for_transcripts(shard.transcripts, labelled).arrays())
 
 
-def align_evenly(shard: Shard, compiler: GraphCompiler) -> None:
-    """The flat start: first pronunciations, silence at the edges, and equal time for all states."""
+def align_evenly(shard: Shard, compiler: GraphCompiler, cuts: Mapping[str, Cut]) -> None:
+    """The start: the states of a unit share its cut equally.
+
+    Without cuts it is flat: first pronunciations, silence at the edges, and equal time for all states.
+    """
     lexicon, tying = compiler.lexicon, compiler.phones
     numbers = {phone: number for number, phone in enumerate(lexicon.phones)}
     parts = []
-    for utterance, words in enumerate(shard.transcripts):
+    for utterance, (id, words) in enumerate(zip(shard.ids, shard.transcripts, strict=True)):
         spoken = (numbers[phone] for word in words for phone in lexicon[word][0].phones)
-        phones = np.array([SILENT_PHONE, *spoken, SILENT_PHONE])
+        phones = cuts[id].units if id in cuts else np.array([SILENT_PHONE, *spoken, SILENT_PHONE])
         counts, frames = tying.states[phones], shard.bounds[utterance + 1] - shard.bounds[utterance]
         at = np.arange(frames) * counts.sum() // frames
+        if id in cuts:
+            edges = np.append(cuts[id].starts, max(frames, cuts[id].starts[-1]) + 1)
+            at = np.interp(np.arange(frames) + 0.5, edges, offsets_of(counts)).astype(np.int64)
         segments, states = np.repeat(np.arange(len(phones)), counts), ranges(np.zeros_like(counts), counts)
         parts.append(_segmentation(shard, utterance, phones, segments[at], states[at]))
     _save_segmentation(shard, parts)

@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from bridge.acoustic.coupling import MOST_SLACK, Across
 from bridge.acoustic.durations import Family, Unit
+from bridge.features.cepstra import CEPSTRA
 from bridge.features.extraction import Normalization, is_video
 from lexicons import InputError, Silence
 from lexicons.modes import SCHEME
@@ -22,8 +23,10 @@ from lexicons.text import AnyPath, read_text
 Stage = Literal["mono", "tri", "lda", "sat"]
 STAGES: tuple[Stage, ...] = ("mono", "tri", "lda", "sat")
 PITCH_SIZE = 0.1  # of the spectral stream's splits and Gaussians
+STATE_LENGTHS = (2.5, 4.0, 6.0, 8.0, 10.0, 12.5, 15.0, 18.0, 22.0)
 VIDEO_WEIGHT = 0.3
 Count = Annotated[int, Meta(ge=1)]
+Row = Annotated[int, Meta(ge=0)]
 Width = Annotated[int, Meta(ge=0, le=8)]
 
 
@@ -56,6 +59,8 @@ class StreamSettings(TreeSettings, frozen=True, kw_only=True):
     gaussians: Count | None = None  # None sizes them to the data
     semi_continuous: bool = False  # whether leaves share codebooks, by two-stage clustering (S2)
     codebooks: Count | None = None  # likewise sized to the data
+    codewords: Annotated[int, Meta(ge=2, le=1024)] | None = None  # that make its densities discrete (M1)
+    rows: tuple[Row, Row] | None = None  # the first and the stop of those to keep, of features and deltas
     size: Annotated[float, Meta(gt=0)] = 1.0  # a factor on the splits and Gaussians that the data would get
     components: Count | None = None  # principal ones to keep; None reduces only an encoder
     splice: Width | None = None  # frames on each side, for LDA; None suits the features
@@ -94,6 +99,9 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     right_context: Width = 1
     states: Annotated[int, Meta(ge=1, le=32)] = 3
     skips: bool = False
+    # Instead of `states`: a unit has one, and another for each of these that its mean frames reach (M3).
+    state_lengths: Annotated[tuple[float, ...], Meta(max_length=31)] | None = None
+    segmentation: str | None = None  # a CTM file or a folder of TextGrids, from which those are measured
     speeds: tuple[Annotated[float, Meta(ge=0.5, le=2)], ...] | None = None  # of copies, for the last stage
     train_transitions: bool = True
     train_pronunciations: bool = True
@@ -139,6 +147,28 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
             durations=_ignoring(self.durations or DurationSettings(), PROMINENT),
             silence="phrasal" if self.silence == "optional" else self.silence,
         )
+
+    def with_demisyllables(self) -> "Settings":
+        """M2 to M4: units without context, with skips, sized by their lengths and scored on them."""
+        has_scheme = any(scheme.startswith("demisyllable") for scheme in self.schemes)
+        return self.changed(
+            schemes=self.schemes if has_scheme else ("demisyllable", *self.schemes),
+            stages=("mono",),
+            method="baum-welch",
+            skips=True,
+            state_lengths=self.state_lengths or STATE_LENGTHS,
+            durations=self.durations or DurationSettings(family="gaussian"),
+        )
+
+    def with_codebooks(self) -> "Settings":
+        """M1: discrete streams of the spectrum, its slope and the slope of energy, in place of the first."""
+        parts = ((1, CEPSTRA), 64), ((CEPSTRA + 1, 2 * CEPSTRA), 64), ((CEPSTRA, CEPSTRA + 1), 32)
+        streams = (
+            msgspec.structs.replace(self.streams[0], rows=rows, codewords=codewords, transform=False)
+            for rows, codewords in parts
+        )
+        stages = tuple(stage for stage in self.stages if stage in STAGES[:2])
+        return self.changed(streams=(*streams, *self.streams[1:]), stages=stages)
 
     def with_video(self) -> "Settings":
         """H10: with a stream of the lips, which takes a share of the others' weight."""
@@ -188,7 +218,17 @@ def _converted(table: dict[str, Any]) -> Settings:
         raise InputError("`separate` and `normal_mode` need `modes`: the name of a label, such as gender")
     if settings.asynchrony and settings.asynchrony.kind == "coupled" and len(settings.streams) == 1:
         raise InputError("a coupled model needs a second stream, such as --video gives")
+    if settings.segmentation and settings.state_lengths is None:
+        raise InputError("a `segmentation` needs `state_lengths`, which --demisyllables sets")
+    if list(lengths := settings.state_lengths or ()) != sorted(lengths):
+        raise InputError("`state_lengths` must rise")
     for stream in settings.streams:
+        if (stream.codewords or stream.rows) and stream.transform:
+            raise InputError("`codewords` and `rows` need `transform = false`")
+        continuous = stream.semi_continuous or stream.strengthening or settings.asynchrony or settings.vtln
+        if stream.codewords and (continuous or "sat" in settings.stages):
+            others = "`semi_continuous`, `strengthening`, `asynchrony`, `vtln` and the stage sat"
+            raise InputError(f"`codewords` excludes {others}")
         if settings.asynchrony and (stream.semi_continuous or stream.strengthening):
             raise InputError("`asynchrony` excludes `semi_continuous` and `strengthening`")
         if stream.semi_continuous and (stream.strengthening or len(settings.stages) == 1):

@@ -11,6 +11,7 @@ from bridge.features.projection import Projection
 from bridge.runtime.executors import Workers
 from bridge.runtime.progress import progress
 from bridge.training.settings import StreamSettings
+from lexicons import InputError
 from lexicons.arrays import Floats
 
 SAMPLE_SECONDS = 900.0  # of the corpus, for the principal components
@@ -36,7 +37,14 @@ def feature_source(
     return source._replace(basis=_principal_axes(source.front_end, components, corpus, sampling_rate, pool))
 
 
-def first_projection(source: FeatureSource, width: int) -> Projection:
+def first_projection(stream: StreamSettings, source: FeatureSource, width: int) -> Projection:
+    whole = _with_deltas(source, width)
+    if not len(rows := whole.matrix[slice(*stream.rows or (None,))]):
+        raise InputError(f"`rows` must name some of the {len(whole.matrix)} features of {source.front_end}")
+    return Projection(whole.context, rows)
+
+
+def _with_deltas(source: FeatureSource, width: int) -> Projection:
     """An encoder's frames already describe their neighbours, so they need no deltas."""
     if isinstance(open_front_end(source.front_end), Encoder):
         return Projection(0, np.eye(width, dtype=np.float32)[:LEADING_COMPONENTS])

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from functools import partial
 from pathlib import Path
 from statistics import median_low
+from typing import Any
 
 import msgspec
 
@@ -15,12 +16,15 @@ from bridge.corpus.utterance import Corpus
 from bridge.corpus.utterance_table import UTTERANCES_FILE
 from bridge.corpus.video import write_without_video
 from bridge.features.extraction import can_warp
+from bridge.recognition.aligner import Aligner
 from bridge.recognition.model import Model
 from bridge.recognition.warping import CANNOT_WARP
 from bridge.runtime.checkpoints import Checkpoints
 from bridge.runtime.cluster import cluster, exchange_folder
 from bridge.runtime.executors import Executor, Workers, workers
 from bridge.runtime.failures import Failure, Outcome, first_reasons, log_left_out, write_failures
+from bridge.training.backing_off import with_phones_heard, without_aliases
+from bridge.training.cuts import Segments, cut_units, read_segmentation
 from bridge.training.pool import ShardPool
 from bridge.training.settings import Settings
 from bridge.training.shards import Shard, make_shards
@@ -125,12 +129,18 @@ def _train(
     corpus = spelled_out(corpus, lexicon).transcribed(lexicon)
     rates = [utterance.recording.audio.sampling_rate for utterance in corpus] or [HIGHEST_SAMPLING_RATE]
     rate = settings.sampling_rate or min(max(median_low(rates) // 1000 * 1000, 4000), HIGHEST_SAMPLING_RATE)
+    cuts = None
+    if settings.state_lengths is not None:
+        segments = _segments(corpus, given, settings, jobs=jobs, executor=executor)
+        phones = _lexicon_for(corpus.token_counts(), given, _for_phones(settings))
+        corpus, lexicon = with_phones_heard(corpus, lexicon, phones)
+        cuts = cut_units(corpus, lexicon, segments)
     speeds = settings.speeds
     if speeds is None:
         # An encoder has heard voices enough too, and would take three times as long.
         small = corpus.duration < MOST_HOURS_TO_PERTURB * 3600 and not any(map(is_encoded, settings.streams))
         speeds = SPEEDS if len(settings.stages) > 1 and small else ()
-    checkpoints = Checkpoints(work, (settings, lexicon, corpus_state(corpus)) if resumable else None)
+    checkpoints = Checkpoints(work, (settings, lexicon, cuts, corpus_state(corpus)) if resumable else None)
     with workers(None if executor else jobs) as threads:
         pool = cluster(executor, jobs) if executor else threads
         source = partial(feature_source, corpus=corpus, sampling_rate=rate, pool=threads)
@@ -143,15 +153,36 @@ def _train(
         if shards[0].blank:
             raise InputError(f"no utterance has video that can be used. {first_reasons(failures)}")
         _warn_of_unheard_phones(lexicon, shards)
-        trainer = Trainer(every, sources, lexicon, settings, meanwhile, rate, Tagger(corpus, lexicon, rate))
+        trainer = Trainer(
+            every, sources, lexicon, settings, meanwhile, rate, Tagger(corpus, lexicon, rate), cuts
+        )
         counts = trainer.run(ShardPool(pool, threads, every if resumable else []), checkpoints)
     if settings.train_pronunciations:
         lexicon = _reweighted(lexicon, counts.junctions)
     if trainer.tagger.counts:
         lexicon = with_form_priors(lexicon, trainer.tagger.counts)
-    model = Model(trainer.model, learn_pauses(lexicon, counts.junctions), silence, spelled=given is None)
+    lexicon = learn_pauses(lexicon, counts.junctions)
+    model = Model(
+        trainer.model, without_aliases(lexicon) if cuts else lexicon, silence, spelled=given is None
+    )
     used = sum(len(shard.ids) for shard in shards) - len(counts.failures)
     return model, Outcome(used, sorted(failures + counts.failures))
+
+
+def _for_phones(settings: Settings) -> Settings:
+    shared = {name: getattr(settings, name) for name in ("language", "guess", "sampling_rate")}
+    return Settings(stages=("mono", "tri"), speeds=(), **shared)
+
+
+def _segments(corpus: Corpus, given: LexiconLike | None, settings: Settings, **workers: Any) -> Segments:
+    """The user's own, or else an automatic alignment by a model of phones."""
+    if settings.segmentation:
+        return read_segmentation(settings.segmentation, corpus)
+    logger.info("Training phones, from whose alignment the units are cut")
+    usable = Corpus(corpus)
+    model = train(usable, given, _for_phones(settings), **workers)
+    aligned = Aligner(model, strict=True, refine=False, **workers).align_all(usable)
+    return {x.utterance.id: x.phones for x in aligned if not isinstance(x, Failure)}
 
 
 def _labelled(corpus: Corpus, label: str) -> Corpus:

@@ -28,6 +28,8 @@ from bridge.search.engine import open_engine
 from bridge.search.space import Beams
 from bridge.training import alignment, statistics
 from bridge.training.coupling import couple, coupling_for
+from bridge.training.cuts import Cuts
+from bridge.training.discrete import CODEBOOK_FRAMES, discretized, sample_frames
 from bridge.training.mixture_tying import tied_mixtures, weight_statistics
 from bridge.training.pool import ShardPool
 from bridge.training.settings import Settings, Stage
@@ -64,6 +66,7 @@ MONOPHONE_GAUSSIANS = 6  # for each state, on average
 MONOPHONE_FRAMES = 300_000
 MLLT_FRAMES = 200_000  # are enough
 TRANSITION_SMOOTHING = 5.0  # frames
+DISCRETE_ITERATIONS = 6
 WARP_ROUNDS = 2
 CHECKPOINT_SECONDS, CHECKPOINT_SHARE = 5.0, 0.02  # the least time between two; the most that they take of it
 TYING_ROUNDS, TYING_ITERATIONS = 2, 2  # for mixture weights: alignments, and iterations before each
@@ -74,10 +77,12 @@ def variance_smoothing(speakers: int) -> float:
     return min(max(1000 / speakers, 20.0), 300.0)
 
 
-def _topology(base: str, lexicon: Lexicon, settings: Settings) -> Topology:
-    """A unit has states in proportion to its length in phones."""
+def _topology(base: str, lexicon: Lexicon, settings: Settings, cuts: Cuts | None) -> Topology:
+    """A unit has states by its mean length in the cuts, or else in proportion to its length in phones."""
     if base == SILENCE.base:
         return Topology.silence()
+    if cuts:
+        return Topology.left_to_right(cuts.states(base, settings.state_lengths or ()), skips=settings.skips)
     length = (lexicon.background.units or {}).get(base, 1.0)
     return Topology.left_to_right(max(round(settings.states * length), 1), skips=settings.skips)
 
@@ -92,6 +97,7 @@ class Trainer:
         silence: Silence,
         sampling_rate: int,
         tagger: Tagger,
+        cuts: Cuts | None,
     ) -> None:
         self._lexicon, self._settings, self._done = lexicon, settings, 0
         self._silence, self.tagger = silence, tagger
@@ -102,11 +108,12 @@ class Trainer:
         self._frames = sum(int(shard.bounds[-1]) for shard in self._shards)
         self._smoothing = variance_smoothing(sum(len(shard.speaker_bounds) - 1 for shard in self._shards))
         self._transformed = [n for n, stream in enumerate(settings.streams) if stream.transform]
+        self._cuts = cuts.utterances if cuts else {}
         self._engine, self._coupling = open_engine(), coupling_for(settings, lexicon)
-        topologies = {phone.base: _topology(phone.base, lexicon, settings) for phone in lexicon.phones}
+        topologies = {phone.base: _topology(phone.base, lexicon, settings, cuts) for phone in lexicon.phones}
         tying = Tying.monophone(topologies, len(settings.streams))
         streams = tuple(
-            Stream(source, first_projection(source, raw.shape[1]), own.weight, Gmm.flat(0, 0))
+            Stream(source, first_projection(own, source, raw.shape[1]), own.weight, Gmm.flat(0, 0))
             for own, source, raw in zip(settings.streams, sources, shards[0].features("raw"), strict=True)
         )
         self.model = AcousticModel(sampling_rate, tying, streams, tying.initial_transitions())
@@ -159,6 +166,11 @@ class Trainer:
                 yield label, self._warp_speakers
         if any(stream.semi_continuous for stream in self._settings.streams):
             yield "Training mixture weights", self._tie_mixtures
+        if any(stream.codewords for stream in self._settings.streams):
+            label = "Training discrete densities"
+            yield label, self._discretize
+            yield from [(label, self._iterate_discrete)] * DISCRETE_ITERATIONS
+            yield label, partial(self._end, "discrete")
         if self._coupling:
             label = "Training asynchrony"
             yield label, partial(self._desynchronize, self._coupling)
@@ -248,6 +260,27 @@ class Trainer:
                 self._change(n, gmm=gmm.reestimated(sums, self._smoothing))
             self._counts = self._align(alignment.VITERBI)
 
+    def _discretize(self) -> None:
+        """The mixtures have served to align the frames, whose codewords now take their place."""
+        stride = -(-self._frames // CODEBOOK_FRAMES)
+        for n, own in enumerate(self._settings.streams):
+            if own.codewords:
+                frames = self._pool.map(partial(sample_frames, stream=n, stride=stride), self._shards)
+                stream = discretized(self.model.streams[n], np.concatenate(list(frames)), own.codewords)
+                self._change(n, projection=stream.projection, gmm=stream.gmm)
+        self._each(partial(statistics.project, model=self.model))
+        self._count_codewords()
+
+    def _iterate_discrete(self) -> None:
+        self._realign()
+        self._count_codewords()
+
+    def _count_codewords(self) -> None:
+        for n, own in enumerate(self._settings.streams):
+            if own.codewords:
+                counts = self._sum(statistics.component_counts, stream=n)
+                self._change(n, gmm=self.model.streams[n].gmm.reweighted(counts))
+
     def _desynchronize(self, coupling: Coupling) -> None:
         """Mixtures grow afresh, because the grown ones would hold every chain to its old alignment."""
         self._retie(couple(self.model, coupling, self._shards, self._pool))
@@ -288,7 +321,7 @@ class Trainer:
         self.model = replace(self.model, tying=tying, transitions=tying.initial_transitions(), durations=None)
         self._compiler = GraphCompiler(tying, self._lexicon, self._silence)
         if stage == "mono":
-            self._each(partial(alignment.align_evenly, compiler=self._compiler))
+            self._each(partial(alignment.align_evenly, compiler=self._compiler, cuts=self._cuts))
         self._each(partial(alignment.retie, phones=self._compiler.phones))
         if (timed := self._settings.durations) and (stage != "mono" or len(self._settings.stages) == 1):
             task = partial(statistics.duration_counts, unit=timed.unit, phones=self._compiler.phones)
@@ -311,14 +344,8 @@ class Trainer:
         self._all, self._shards = self._shards, sample
 
     def _iterate(self, stage: Stage, schedule: Schedule, iteration: int) -> None:
-        soft = self._settings.method == "baum-welch"
-        if iteration in schedule.realign or (soft and iteration):
-            counts = self._align(alignment.BAUM_WELCH if soft else alignment.VITERBI)
-            self._reestimate_transitions(counts)
-            if self.model.durations:
-                self._fit_durations(counts.durations)
-            if coupling := self.model.tying.coupling:
-                self._retie(replace(self.model.tying, coupling=coupling.fitted(counts.events)))
+        if iteration in schedule.realign or (self._settings.method == "baum-welch" and iteration):
+            self._realign()
         if iteration in schedule.transform:
             (self._rotate if stage == "lda" else self._adapt)()
         growing = int(GROWING_PART * schedule.iterations)
@@ -332,6 +359,16 @@ class Trainer:
                     final = min(final, MONOPHONE_GAUSSIANS * leaves)
                 gmm = gmm.resized(sums[:, 0], round(leaves + (final - leaves) * iteration / growing))
             self._change(n, gmm=gmm)
+
+    def _realign(self) -> None:
+        """Also re-estimates all that is not a density."""
+        soft = self._settings.method == "baum-welch"
+        counts = self._align(alignment.BAUM_WELCH if soft else alignment.VITERBI)
+        self._reestimate_transitions(counts)
+        if self.model.durations:
+            self._fit_durations(counts.durations)
+        if coupling := self.model.tying.coupling:
+            self._retie(replace(self.model.tying, coupling=coupling.fitted(counts.events)))
 
     def _align(self, beams: Beams) -> alignment.AlignmentCounts:
         counts = self._sum(alignment.align, compiler=self._compiler, engine=self._engine, beams=beams)

@@ -20,7 +20,7 @@ _FORGOTTEN = 0.01
 _NEAREST = -0.05  # the level is kept from zero, by which it would divide
 _MOST_PHONES = 14  # longer keywords count as that long
 _RARITY_OF_SUPPORT = (-20, -1.35, -0.8, -0.35, 2.1, 20), (-14, -0.7, -0.3, 0, 1, 8)
-_FLOOR = 1.05  # levels, below which paths are dropped
+_LEAST_DEPTH, _LATTICE_DEPTH = 1.05, 2.0  # to which paths are followed: for the decoys' sake, and a grammar's
 
 
 class Level:
@@ -28,15 +28,16 @@ class Level:
         self._rate, self._seconds = decoys * _DECOY_RATE, 0.0
         self._scores: Floats = np.zeros(0)
         self._weights: Floats = np.zeros(0)
-        self.value = -math.inf
+        self.value, self._awaited = -math.inf, decoys
 
     @property
-    def floor(self) -> float:
-        return _FLOOR * self.value
+    def is_settled(self) -> bool:
+        """The first few peaks are those of paths that were cut short, and would set it too low."""
+        return self._awaited <= 0
 
     def observe(self, scores: Floats, seconds: float) -> None:
         """The decoys' peaks in that much more speech."""
-        fading = math.exp(-seconds / MEMORY_SECONDS)
+        fading, self._awaited = math.exp(-seconds / MEMORY_SECONDS), self._awaited - len(scores)
         scores, weights = (
             np.append(self._scores, scores),
             np.append(fading * self._weights, np.ones(len(scores))),
@@ -56,6 +57,12 @@ def rarity(depths: Floats, phones: Floats) -> Floats:
     """Minus the common logarithm of false alarms per hour. A depth is a score divided by the level."""
     length = np.log(np.minimum(phones, _MOST_PHONES) / DECOY_PHONES)
     return 0.9 - 3.0 * depths + (2.1 - 0.7 * depths) * length
+
+
+def deepest(threshold: float, phones: Floats, lattices: bool) -> float:
+    """The depth past which a path can be dropped."""
+    near, far = (rarity(np.full(len(phones), depth), phones) for depth in (0.0, 1.0))
+    return max(float(((near - threshold) / (near - far)).max()), _LATTICE_DEPTH if lattices else _LEAST_DEPTH)
 
 
 def worth_verifying(rarities: Floats, depths: Floats, threshold: float) -> Bools:

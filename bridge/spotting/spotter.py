@@ -22,6 +22,7 @@ from bridge.runtime.builtin import companion
 from bridge.runtime.executors import workers
 from bridge.runtime.failures import Failure, UtteranceError
 from bridge.runtime.progress import progress
+from bridge.spotting.calibration import deepest
 from bridge.spotting.hearing import Hearing, MixtureHearing, NetworkHearing, Table, Window
 from bridge.spotting.keywords import KeywordsLike, decoys, pronounced
 from bridge.spotting.lattices import LatticeBuilder
@@ -68,7 +69,7 @@ class Spotter:
     ) -> None:
         if not (false_alarms is None or 0 < false_alarms < math.inf):
             raise InputError(f"false alarms per hour must be a positive number, not {false_alarms}")
-        self.model, self._lattices, self._jobs = as_model(model), lattices, jobs
+        self.model, self._lattices, self._device, self._jobs = as_model(model), lattices, device, jobs
         known = self.model.lexicon_for(lexicon)
         self.keywords, self.lexicon = pronounced(words, self.model, known, guess)
         parameters, hearing = _parts(self.model, device)
@@ -77,19 +78,11 @@ class Spotter:
         if verify and false_alarms and (lm := lm or companion(model, LM_FILE)):
             first_rows = np.array([rows.min() for rows in parameters.rows])
             verifier = Verifier(self.model, lm, lexicon, first_rows)
-        self._device, self._task = (
-            device,
-            Task(
-                self.keywords,
-                np.array([keyword.phones(known) for keyword in self.keywords]),
-                len(others),
-                *build_network([*self.keywords, *others], parameters, search.duration_weight),
-                search,
-                -math.log10(false_alarms) if false_alarms else -math.inf,
-                verifier,
-                hearing,
-            ),
-        )
+        phones = np.array([keyword.phones(known) for keyword in self.keywords])
+        threshold = -math.log10(false_alarms) if false_alarms else -math.inf
+        network = build_network([*self.keywords, *others], parameters, search.duration_weight)
+        limits = search, threshold, deepest(threshold, phones, lattices)
+        self._task = Task(self.keywords, phones, len(others), *network, *limits, verifier, hearing)
 
     def spot(self, utterance: CorpusLike) -> Spotting:
         """One Lhotse cut, Utterance or audio file, of any length."""

@@ -34,6 +34,7 @@ class Task:
     columns: Columns
     settings: SearchSettings
     threshold: float  # of a hit's score
+    depth: float  # times the level, the lowest mean score of a path
     verifier: Verifier | None
     hearing: Callable[[], Hearing]
 
@@ -60,11 +61,12 @@ class Stream:
         task, search, level = self._task, self._search, self._level
         peaks = Peaks(len(task.keywords) + task.decoys, math.ceil(AFTER * self._rate))
         recent = Recent(round(_LONGEST_VERIFIED * self._rate))
+        waiting = np.zeros(0, ENDING)
         search.restart()
         self._filler.restart()
         for table in tables:
             ratios = self._filler(table)
-            endings = search.advance(ratios.scores, level.floor)
+            endings = search.advance(ratios.scores, task.depth * level.value)
             if task.verifier:
                 recent.add(table, ratios.filler)
             found = peaks(endings, math.inf if table.is_last else search.time)
@@ -72,13 +74,18 @@ class Stream:
             if lattice:
                 gaps = np.maximum(ratios.scores[:, SILENT_COLUMN], level.value)
                 lattice.add(endings[endings["word"] < len(task.keywords)], gaps)
-            yield from self._judged(found, recent)
-        yield from self._judged(peaks(np.zeros(0, ENDING), math.inf), recent)
+            waiting = np.append(waiting, found[found["word"] < len(task.keywords)])
+            if level.is_settled:
+                yield from self._judged(waiting, recent)
+                waiting = waiting[:0]
+        found = peaks(waiting[:0], math.inf)
+        yield from self._judged(np.append(waiting, found[found["word"] < len(task.keywords)]), recent)
 
     def _judged(self, peaks: Records, recent: Recent) -> Iterator[Hit]:
-        task, peaks = self._task, peaks[peaks["word"] < len(self._task.keywords)]
-        scores = peaks["score"].astype(float)
+        task, scores = self._task, peaks["score"].astype(float)
         if task.decoys:
+            if self._level.value == -math.inf:  # the audio is shorter than any decoy
+                return
             depths = scores / self._level.value
             scores = rarity(depths, task.phones[peaks["word"]])
             for n in np.flatnonzero(worth_verifying(scores, depths, task.threshold)) if task.verifier else ():

@@ -7,6 +7,8 @@ import torch
 import bridge
 from bridge import InputError, Landmarks, LandmarkScorer, NeuralModel
 from bridge.acoustic.torch_densities import TorchDensities
+from bridge.features.encoder import Encoder
+from tests.bridge.features.test_encoder import save_encoder
 
 
 def test_a_network_is_refused_a_missing_device_and_a_gmm_is_sent_to_k2(model, flat_lm):
@@ -16,9 +18,20 @@ def test_a_network_is_refused_a_missing_device_and_a_gmm_is_sent_to_k2(model, fl
         bridge.Recognizer(model, flat_lm, device="cuda")
 
 
-def test_densities(cuda, model, flat_lm):
+SMALL = bridge.Settings(stages=("mono", "tri"), speeds=())
+KINDS = {
+    "continuous": SMALL,
+    "semi-continuous": SMALL.changed(streams=(bridge.StreamSettings(semi_continuous=True),)),
+    "discrete": SMALL.with_codebooks(),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_densities(cuda, spoken, flat_lm, kind):
+    model = bridge.train(spoken / "train", spoken / "lexicon.txt", KINDS[kind])
     densities, columns = model.acoustic.densities, bridge.Recognizer(model, flat_lm).space.graph.columns
-    frames = np.random.default_rng(0).normal(size=(500, densities.first_dimension[-1])).astype(np.float32)
+    raw = np.random.default_rng(0).normal(0, 10, size=(500, 13)).astype(np.float32)
+    frames = np.hstack([stream.projection(raw, np.array([0, 500])) for stream in model.acoustic.streams])
     here, there = (TorchDensities(densities, columns, torch.device(name))(frames) for name in ("cpu", cuda))
     assert there.is_cuda
     np.testing.assert_allclose(there.cpu(), here, rtol=1e-4)
@@ -49,6 +62,22 @@ def test_a_network_scores_there_for_the_native_engine(cuda, spoken, flat_lm):
     )
     assert network.weight.is_cuda
     assert there == pytest.approx(here, rel=0.01)
+    utterance = bridge.read_corpus(spoken / "test").utterances[0]
+    spotters = (bridge.Spotter(model, ["page"], false_alarms=None, device=name) for name in ("cpu", cuda))
+    here, there = (max(hit.score for hit in spotter.spot(utterance).hits) for spotter in spotters)
+    assert there == pytest.approx(here, abs=0.02)
+
+
+def test_an_encoder(cuda, tmp_path):
+    network, encoder = save_encoder(tmp_path), Encoder(str(tmp_path), layer=3)
+    samples = np.random.default_rng(0).normal(0, 0.1, 16000).astype(np.float32)
+    with torch.no_grad():
+        here = network(torch.as_tensor(samples)[None]).last_hidden_state[0].numpy()
+    there = encoder(samples, 16000)
+    assert encoder._loaded().device.type == cuda
+    centres = ((np.arange(100) + 0.5) * 160 - 200) / 320
+    expected = np.column_stack([np.interp(centres, np.arange(len(here)), column) for column in here.T])
+    np.testing.assert_allclose(there, expected, atol=0.02)
 
 
 def test_a_causal_language_model(cuda, tmp_path):

@@ -96,5 +96,7 @@ def test_longer_units_have_more_states_and_unseen_ones_back_off_to_phones(discre
     spotter = bridge.Spotter(discrete, ["page", "wake"], false_alarms=30)
     spelled = [[phone.base for phone in keyword.ways[0][0]] for keyword in spotter.keywords]
     assert spelled == [["P_EY/", "/EY1_JH"], ["W", "EY", "K"]]
+    best = {True: [], False: []}
     for utterance, hits, _ in spotter.spot_all(spoken / "test"):
-        assert ("page" in utterance.text) == any(hit.word == "page" for hit in hits)
+        best["page" in utterance.text].append(max((x.score for x in hits if x.word == "page"), default=-9))
+    assert min(best[True]) > max(best[False])

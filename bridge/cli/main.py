@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` and `score` start at once."""
 
+import inspect
 import json
 import logging
 import os
@@ -200,6 +201,11 @@ def doctor() -> None:
 def demo(out: Path | None) -> None:
     """Train, decode, rescore, align and plot, on speech that it synthesises."""
     click.echo(reports.table(list(bridge.run_demo(out).items())))
+
+
+# Left to itself, click cuts each summary off at the end of its line.
+for command in cli.commands.values():
+    command.short_help = inspect.cleandoc(command.help or "").partition("\n\n")[0]
 
 
 def main() -> None:

@@ -39,6 +39,10 @@ def librispeech(root: Path, downloads: Path) -> LibriSpeech:
             if name not in audio:
                 raise InputError.at(transcript, number, f"{name} has no audio")
             parts[part].append(Utterance.from_file(audio[name], text, speaker))
+    if not any(parts.values()):
+        raise InputError(
+            f"{root} holds no *.trans.txt. To download test-clean, name a folder that does not exist"
+        )
     lexicon, lm = root / "lexicon.txt", root / "bigram-20k.arpa.gz"
     if not lexicon.exists():
         lexicon = fetch(f"{_OPENSLR}/11/librispeech-lexicon.txt", downloads / "lexicon.txt")

@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.error import URLError
 
 from bridge.analysis.tables import Analysis
 from bridge.corpus.utterance import Corpus
@@ -49,16 +50,14 @@ class Recipe:
         """
         description = sys.modules[run.__module__].__doc__ or "Results"
         parser = argparse.ArgumentParser(description=description)
-        parser.add_argument(
-            "--corpus", type=Path, required=True, help="downloaded there if it does not exist"
-        )
+        parser.add_argument("--corpus", type=Path, required=True, help="see the README beside this recipe")
         parser.add_argument(
             "--out", type=Path, required=True, help="finished steps found here are not repeated"
         )
         parser.add_argument("--config", type=Path, help="training settings, in TOML")
-        parser.add_argument("--engine", default="native")
-        parser.add_argument("--device", default="cpu")
-        parser.add_argument("--jobs", type=int)
+        parser.add_argument("--engine", default="native", help="native or k2")
+        parser.add_argument("--device", default="cpu", help="for k2 and neural models: cpu, cuda or cuda:N")
+        parser.add_argument("--jobs", type=int, help="threads; by default, one per core")
         flags = parser.parse_args()
         logging.basicConfig(format="%(message)s")
         logging.getLogger("bridge").setLevel(logging.INFO)
@@ -181,8 +180,15 @@ def fetch(url: str, target: Path) -> Path:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent) as work:
             download = Path(work, url.rpartition("/")[2])
-            urllib.request.urlretrieve(url, download)
-            if download.name.endswith(".tar.gz"):
+            archived = download.name.endswith(".tar.gz")
+            try:
+                urllib.request.urlretrieve(url, download)
+            except URLError as error:
+                remedy = "unpack it and move its folder" if archived else "move it"
+                raise InputError(
+                    f"cannot download {url} ({error.reason}). Get it another way, then {remedy} to {target}"
+                ) from error
+            if archived:
                 shutil.unpack_archive(download, Path(work, "unpacked"), filter="data")
                 (download,) = Path(work, "unpacked").iterdir()
             download.rename(target)

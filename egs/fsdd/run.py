@@ -14,6 +14,8 @@ TEST_SPEAKERS = {"theo", "yweweler"}
 def run(recipe: Recipe) -> dict:
     clips = (fetch(URL, recipe.corpus) / "recordings").glob("[0-9]_*_*")  # DIGIT_SPEAKER_TAKE
     utterances = [bridge.Utterance.from_file(c, DIGITS[int(c.name[0])], c.name.split("_")[1]) for c in clips]
+    if not utterances:
+        raise bridge.InputError(f"{recipe.corpus} holds no recordings/. To download them, name a new folder")
     train = bridge.Corpus(u for u in utterances if u.speaker not in TEST_SPEAKERS)
     test = bridge.Corpus(u for u in utterances if u.speaker in TEST_SPEAKERS)
     # Every path has one word and the same language model score, so there are no weights to tune.

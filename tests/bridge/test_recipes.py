@@ -45,6 +45,6 @@ def test_fetch_unpacks_once_and_leaves_nothing_if_it_fails(tmp_path):
     assert (fetch(archive.as_uri(), tmp_path / "data/corpus") / "a.txt").read_text() == "a"
     archive.unlink()
     fetch(archive.as_uri(), tmp_path / "data/corpus")
-    with pytest.raises(OSError, match="No such file"):
+    with pytest.raises(bridge.InputError, match=r"corpus\.tar\.gz .*No such file.* to .*other$"):
         fetch(archive.as_uri(), tmp_path / "data/other")
     assert [path.name for path in (tmp_path / "data").iterdir()] == ["corpus"]

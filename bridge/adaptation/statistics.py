@@ -29,6 +29,8 @@ class Statistics:
         kind = int(heard.whole in self._recognized)
         self.speech += heard.speech()
         for n, frames in enumerate(np.split(heard.frames, model.densities.first_dimension[1:-1], axis=1)):
+            if not frames.any():  # blank, in an utterance that has no video
+                continue
             counts, sums = self.counts[n][kind], self.sums[n][kind]
             shares = gaussian_posteriors(model.densities, n, np.ascontiguousarray(frames), occupancy)
             shares = shares[shares["gaussian"] < len(counts)]

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import groupby, islice
 
 import numpy as np
@@ -39,6 +40,12 @@ def in_noise(corpus: Corpus, noise: Floats, snr: float) -> Corpus:
     return Corpus(map(noisy, corpus), corpus.failures, corpus.transcripts)
 
 
+@lru_cache(512)
+def _loaded(clean: Utterance) -> Floats:
+    """Each is wanted again for the next level of noise, and decoding it costs more than recognising it."""
+    return clean.load(RATE)
+
+
 @dataclass(frozen=True, eq=False)
 class _Noisy:
     clean: Utterance
@@ -51,7 +58,7 @@ class _Noisy:
         return self.clean.duration
 
     def blocks(self, start: float, duration: float) -> Iterator[Floats]:
-        speech = self.clean.load(RATE)
+        speech = _loaded(self.clean)
         first = zlib.crc32(self.clean.id.encode()) % len(self.noise)
         added = self.noise.take(first + np.arange(len(speech)), mode="wrap")
         mixed = speech + added * speech.std() / added.std() * 10 ** (-self.snr / 20)

@@ -14,6 +14,7 @@ LEXICON, GRAMMAR = HERE / "lexicon.txt", HERE / "commands.gram"
 CONDITIONS = {"clean": None, "12dB": 12, "10dB": 10, "6dB": 6, "4dB": 4, "-4dB": -4}
 # These, and the front ends below, were chosen on the development part.
 BEAMS, TRUST, VIDEO_WEIGHT = bridge.Beams(lattice_beam=3.0, max_active=3000), 0.7, 0.15
+ROUGH = bridge.Beams(beam=9.0, max_active=1500)  # enough to choose weights by
 UNADAPTED, ADAPTED = ("mono", "tri", "lda"), ("mono", "tri", "lda", "sat")
 
 
@@ -40,7 +41,6 @@ AUDIOVISUAL = {
     "coupled_1": (COMMON, AsynchronySettings(slack=1)),
     "coupled_2": (COMMON, AsynchronySettings(slack=2)),
     "articulatory": (COMMON, AsynchronySettings(kind="articulatory")),
-    "articulatory_across": (COMMON, AsynchronySettings(kind="articulatory", across="silence")),
     "coupled_1_plp": (NARROW, AsynchronySettings(slack=1)),
     "coupled_2_adapted": (WIDE, AsynchronySettings(slack=2, across="silence")),
 }
@@ -55,7 +55,6 @@ COMPARISONS = [  # of a system with another
     ("coupled_1", "synchronous"),
     ("coupled_2", "synchronous"),
     ("articulatory", "synchronous"),
-    ("articulatory_across", "articulatory"),
     ("audio_articulatory", "audio"),
 ]
 PLOTTED = ["audio", "audio_adapted", "video", "synchronous", "coupled_1", "coupled_2", "articulatory"]
@@ -101,7 +100,7 @@ def tried(recipe: Recipe, name: str, data: Parts) -> Tried:
     for condition, development in data.development.items():
         step = f"{name}-{condition}"
         if name in AUDIOVISUAL:  # each search for weights begins at those of the last condition
-            model = recipe.tune_streams(f"{step}-model", model, development, GRAMMAR, beams=BEAMS)
+            model = recipe.tune_streams(f"{step}-model", model, development, GRAMMAR, beams=ROUGH)
             found.weights[condition] = weight = bridge.Model.load(model).stream_weights[1]
             _, *rows = csv.reader((model / "stream_weights.tsv").read_text().splitlines(), delimiter="\t")
             found.development[condition] = next(float(wer) for _, own, wer in rows if float(own) == weight)
@@ -119,6 +118,14 @@ def voted(recipe: Recipe, name: str, voters: list[Tried]) -> dict[str, Path]:
 def reduction(baseline: bridge.Score, system: bridge.Score) -> dict:
     found = bridge.compare(baseline, system)
     return {"reduction": round(found.reduction, 1), "interval": [round(x, 1) for x in found.interval]}
+
+
+def across_silence(recipe: Recipe, data: Parts, weight: float) -> Path:
+    """As in the paper, the costliest variant is tested on clean speech alone."""
+    settings = settings_for("articulatory", recipe.settings).with_asynchrony(across="silence")
+    model = recipe.train("articulatory_across", data.train, LEXICON, settings)
+    options = {"beams": BEAMS, "stream_weights": (round(1 - weight, 3), weight)}
+    return recipe.decode("articulatory_across-clean", model, data.test["clean"], GRAMMAR, **options)
 
 
 def run(recipe: Recipe) -> dict:
@@ -140,10 +147,11 @@ def run(recipe: Recipe) -> dict:
     loss = bridge.compare(scores[audio]["clean"], scores[best]["clean"]).change
 
     bridge.plot_errors({name: rates[name] for name in PLOTTED}).savefig(recipe.out / "errors.png", dpi=110)
-    for name in ("coupled_2_adapted", "articulatory_across"):
+    for name in ("coupled_2_adapted", "articulatory"):
         utterance = data[SYSTEMS[name][0].view].test["clean"].utterances[0]
         figure = bridge.plot_asynchrony(systems[name].model, utterance)
         figure.savefig(recipe.out / f"asynchrony-{name}.png", dpi=110)
+    across = across_silence(recipe, data[COMMON.view], systems["articulatory"].weights["clean"])
     pairs = [*COMPARISONS, *((vote, best if best in voters else voters[0]) for vote, voters in VOTES.items())]
     return {
         "headline": {
@@ -160,6 +168,7 @@ def run(recipe: Recipe) -> dict:
             name: {"mean": round(x.wer, 2), "interval": [round(y, 2) for y in x.interval]} | rates[name]
             for name, x in means.items()
         },
+        "articulatory_across_clean": round(bridge.score(clean, across).wer, 2),
         "comparisons": {f"{a} against {b}": reduction(means[b], means[a]) for a, b in pairs},
         "development": {name: systems[name].development for name in AUDIOVISUAL},
         "video_weights": {name: systems[name].weights for name in AUDIOVISUAL},

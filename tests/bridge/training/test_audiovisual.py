@@ -104,6 +104,13 @@ def test_missing_video_falls_back_to_audio_and_the_wrong_video_fails(
     assert sum(bridge.Model.load(tmp_path / "tuned").stream_weights) == pytest.approx(1)
 
 
+def test_speech_without_video_adapts_only_the_ears(coupled, spoken):
+    model = bridge.Model.load(coupled)
+    adapted = bridge.adapt(model, Corpus(bridge.read_corpus(spoken / "test").utterances[:3]), strict=True)
+    pairs = zip(model.acoustic.streams, adapted.acoustic.streams, strict=True)
+    assert [np.allclose(old.gmm.means, new.gmm.means) for old, new in pairs] == [False, True]
+
+
 def test_an_articulatory_model_needs_no_video(filmed, spoken, flat_lm, pbridge, tmp_path):
     (tmp_path / "quick.toml").write_text('stages = ["mono"]')
     flags = "--lexicon", spoken / "lexicon.txt", "--config", tmp_path / "quick.toml", "--slack", 1

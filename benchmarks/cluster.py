@@ -1,36 +1,38 @@
-"""Work out what 1,000 hours would take on 100 workers, from the measured costs of tasks of that size.
+"""Work out what 1,000 hours would take on 100 workers, from the measured costs of each shard.
 
-It trains a model as large as theirs on repeated speech, in a few tasks that each hold as many hours as one of
-theirs. One worker process does them all. Its CPU time and the bytes that it exchanges are then scaled up.
+It forces a model as large as theirs onto four shards of speech, which one worker process trains. Each step's
+CPU time and bytes are then scaled by the shards, tasks or workers that they depend on.
 """
 
 import json
-import math
 import pickle
 import resource
 import time
 from collections import defaultdict
 from concurrent.futures import Future, ProcessPoolExecutor
 from functools import wraps
+from itertools import islice
 from statistics import mean
 from typing import NamedTuple
 
 import bridge
 from benchmarks.measure import make_parser, save
 from benchmarks.sizes import Inputs
+from bridge.acoustic import gmm
 from bridge.runtime import cluster
-from bridge.training import pool
+from bridge.training import pool, shards
 from bridge.training.trees import default_size
 
 HOURS, WORKERS, BYTES_A_SECOND = 1000, 100, 1e9  # about what a link of 10 Gb/s carries
-TASKS = pool.MOST_TASKS
+TASKS, SHARD_SECONDS = pool.MOST_TASKS, shards.SHARD_SECONDS[1]
 
 
 class Task(NamedTuple):
     cpu: float
     reading: float  # of that, the seconds to read the step's function
     function_bytes: int
-    exchanged_bytes: int  # its item and its result
+    item_bytes: int
+    result_bytes: int
     shard_bytes: int  # written to the shared file system
     megabytes: int
 
@@ -45,7 +47,7 @@ def _metered(function, task: bytes) -> tuple:
     cluster._unpacked(parcel)
     reading = time.process_time() - start
     result = pickle.dumps(function(task))
-    sizes = parcel.file.stat().st_size, len(task) + len(result), _written() - written
+    sizes = parcel.file.stat().st_size, len(task), len(result), _written() - written
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
     return parcel.file, Task(time.process_time() - start, reading, *sizes, peak), result
 
@@ -63,60 +65,68 @@ class Meter:
         return future
 
 
-def training(inputs: Inputs, tasks: int, worker: ProcessPoolExecutor) -> dict:
-    every = bridge.read_corpus(inputs.train)
-    corpus = bridge.Corpus(
-        every.utterances[: round(len(every) * tasks * HOURS / TASKS * 3600 / every.duration)]
-    )
+def training(inputs: Inputs, worker: ProcessPoolExecutor) -> dict:
+    batches = islice(bridge.read_corpus(inputs.train).batches(SHARD_SECONDS), 4)
+    corpus = bridge.Corpus(utterance for batch in batches for group in batch for utterance in group)
     leaves, gaussians = default_size(HOURS * 360_000)
     settings = bridge.Settings(
         streams=(bridge.StreamSettings(leaves=leaves, gaussians=gaussians),), speeds=()
     )
-    pool.MOST_TASKS, meter, gathering = tasks, Meter(worker), []
-    for name in ("sum", "map"):
-        setattr(pool.ShardPool, name, _timed(getattr(pool.ShardPool, name), gathering))
+    # Two shards to a task, so that tasks add statistics too; and Gaussians split however little they hear.
+    pool.MOST_TASKS, shards.SHARD_SECONDS = 2, (SHARD_SECONDS, SHARD_SECONDS)
+    gmm.FEWEST_FRAMES, gmm.FRAMES_TO_SPLIT = 0, 0.01
+    meter, mapping, pickling = Meter(worker), [], []
+    pool.ShardPool.sum, pool.ShardPool.map = (
+        _timed(x, mapping) for x in (pool.ShardPool.sum, pool.ShardPool.map)
+    )
+    timed, plain = _timed(cluster.pickled, pickling), cluster.pickled
+    cluster.pickled = lambda value: (plain if callable(value) else timed)(value)
     start = time.process_time()
     model = bridge.train(corpus, inputs.dictionary, settings, executor=meter)
     own, times = time.process_time() - start, HOURS * 3600 / corpus.duration
-    features, *steps = meter.steps.values()
+
     # The monophones' steps count as if they too grew with the corpus, though they take a fixed sample.
-    waves = math.ceil(TASKS / WORKERS)
-    work = sum(waves * mean(x.cpu - x.reading for x in step) + step[0].reading for step in steps)
-    exchanged = sum(TASKS * mean(x.exchanged_bytes for x in step) for step in steps)
-    functions = sum(WORKERS * step[0].function_bytes for step in steps)
-    every_task = [task for step in meter.steps.values() for task in step]
-    written = times * sum(task.shard_bytes for task in every_task)
+    steps = list(meter.steps.values())
+    tasks = [task for step in steps for task in step]
+    work = sum(task.cpu - task.reading for task in tasks)
+    gigabytes = {
+        "statistics": sum(TASKS * mean(task.result_bytes for task in step) for step in steps) / 1e9,
+        "shards' descriptions": times * sum(task.item_bytes for task in tasks) / 1e9,
+        "models": sum(WORKERS * step[0].function_bytes for step in steps) / 1e9,
+        "shards' files": times * sum(task.shard_bytes for task in tasks) / 1e9,
+    }
     seconds = {
-        "features": times * sum(task.cpu for task in features) / WORKERS,
-        "workers": work,
-        "adding statistics": times * sum(gathering),
-        "trees and updates": own - sum(gathering),
-        "statistics in transit": exchanged / BYTES_A_SECOND,
-        "shared files": (functions + written) / BYTES_A_SECOND,
+        "workers": times * work / WORKERS + sum(step[0].reading for step in steps),
+        "describing shards": times * sum(pickling),
+        "adding statistics": TASKS / pool.MOST_TASKS * (sum(mapping) - sum(pickling)),
+        "trees and updates": own - sum(mapping),
+        "transit": sum(gigabytes.values()) * 1e9 / BYTES_A_SECOND,
     }
     return {
         "hours": corpus.duration / 3600,
+        "leaves": model.tying.streams[0].leaves,
         "gaussians": len(model.acoustic.streams[0].gmm),
         "steps": len(steps),
-        "shards": len(features),
-        "cpu seconds a shard": sum(task.cpu for task in every_task) / len(features),
-        "largest function, MB": max(task.function_bytes for task in every_task) / 1e6,
-        "largest exchange, MB": max(task.exchanged_bytes for task in every_task) / 1e6,
-        "worker, MB": max(task.megabytes for task in every_task),
-        "GB": {"statistics": exchanged / 1e9, "functions": functions / 1e9, "shards": written / 1e9},
+        "cpu seconds a shard": work * SHARD_SECONDS / corpus.duration,
+        "largest function, MB": max(task.function_bytes for task in tasks) / 1e6,
+        "largest result, MB": max(task.result_bytes for task in tasks) / 1e6,
+        "worker, MB": max(task.megabytes for task in tasks),
+        "GB": gigabytes,
         "minutes": {name: value / 60 for name, value in seconds.items()},
     }
 
 
 def recognition(command, inputs: Inputs, worker: ProcessPoolExecutor, **options) -> dict:
-    """The command's own process counts as if all of its time grew with the corpus."""
-    corpus, out = bridge.read_corpus(inputs.test), inputs.folder / "scratch-cluster"
-    command("en", inputs.sentence, out, overwrite=True, executor=Meter(worker), **options)
+    corpus, out = bridge.read_corpus(inputs.test), inputs.folder / f"cluster-{command.__name__}"
+    for _ in range(2):  # the second time, all is cached, and the cost is that of starting
+        start = time.process_time()
+        command("en", inputs.sentence, out, overwrite=True, executor=Meter(worker), **options)
+    starting = time.process_time() - start
     meter, start, times = Meter(worker), time.process_time(), HOURS * 3600 / corpus.duration
     command("en", corpus, out, overwrite=True, executor=meter, **options)
-    own, (tasks,) = time.process_time() - start, meter.steps.values()
+    own, (tasks,) = max(time.process_time() - start - starting, 0), meter.steps.values()
     work, exchanged, written = (
-        sum(getattr(x, n) for x in tasks) for n in ("cpu", "exchanged_bytes", "shard_bytes")
+        sum(getattr(x, n) for x in tasks) for n in ("cpu", "result_bytes", "shard_bytes")
     )
     moved = times * (exchanged + written) + WORKERS * tasks[0].function_bytes
     seconds = {"workers": times * work / WORKERS, "command": times * own, "transit": moved / BYTES_A_SECOND}
@@ -140,11 +150,10 @@ def _timed(method, seconds: list):
 
 def main() -> None:
     parser = make_parser("cluster", __doc__)
-    parser.add_argument("--tasks", type=int, default=2, choices=range(1, 8), help="of five hours each")
     flags = parser.parse_args()
-    usual, tenfold = (Inputs(flags.shared, flags.out, size) for size in ("usual", "tenfold"))
+    usual = Inputs(flags.shared, flags.out, "usual")
     with ProcessPoolExecutor(1) as worker:
-        results = {"train": training(tenfold, flags.tasks, worker)}
+        results = {"train": training(usual, worker)}
         save(flags.out / "cluster.json", results)
         results["decode"] = recognition(bridge.decode, usual, worker, lm=usual.bigram)
         results["align"] = recognition(bridge.align, usual, worker)

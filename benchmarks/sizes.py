@@ -125,6 +125,14 @@ class Inputs:
         pbridge("prosody", "en", self.test, path)
 
     @kept
+    def keywords_txt(self, path: Path) -> None:
+        path.write_text("alexander\nbefore\nlittle\nnothing\npeople\n")
+
+    @kept
+    def spotted(self, path: Path) -> None:
+        pbridge("spot", "en", self.test, path, "--words", self.keywords_txt)
+
+    @kept
     def markup_txt(self, path: Path) -> None:
         """36 calls, usually."""
         calls = gzip.decompress((self.data / "text/switchboard-disfluency.txt.gz").read_bytes())

@@ -7,7 +7,7 @@ import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -98,7 +98,9 @@ def output_folder(path: AnyPath, overwrite: bool, outdates: str | None = None) -
         if resumable:
             logger.warning("The work so far is kept in %s; the same command resumes it", hidden)
         else:
-            shutil.rmtree(hidden, ignore_errors=True)
+            with suppress(OSError):  # the next command may have begun
+                (hidden / "lock").unlink(missing_ok=True)
+                hidden.rmdir()
         if created and not any(path.iterdir()):
             path.rmdir()
 

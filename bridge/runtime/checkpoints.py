@@ -14,7 +14,6 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from getpass import getuser
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypeVar
@@ -22,8 +21,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bridge.runtime.cache import cache_folder, code_version
+from bridge.runtime.cluster import ClusterError
 from bridge.runtime.executors import Workers
 from bridge.runtime.pickling import Pickler, pickled
+from lexicons import InputError
 from lexicons.storage import RESUMABLE, replacing
 
 logger = logging.getLogger(__name__)
@@ -42,7 +43,7 @@ class Checkpoints:
         """
         self.folder, self._key = folder.absolute(), b""
         if inputs is not None:
-            self._key = hmac.digest(_secret(), _fingerprint(inputs), "sha256")
+            self._key = hmac.digest(_secret(), _fingerprint((os.fspath(self.folder), inputs)), "sha256")
         if self.load(RESUMABLE):
             logger.info("Resuming the work of an interrupted run")
         else:
@@ -51,6 +52,14 @@ class Checkpoints:
             self.forget()
             shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(exist_ok=True)
+
+    def __enter__(self) -> "Checkpoints":
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        """Work on inputs that turn out to be bad would only fail again."""
+        if isinstance(error, InputError) and not isinstance(error, ClusterError):
+            self.forget()
 
     @property
     def active(self) -> bool:
@@ -94,14 +103,15 @@ class Checkpoints:
 
 def _secret() -> bytes:
     """Where the cache cannot keep one, each run has its own, and so starts afresh."""
-    file, fresh = cache_folder() / f"secret-{getuser()}", secrets.token_bytes(_SEAL_BYTES)
+    user = os.getuid() if hasattr(os, "getuid") else 0  # which is what Windows gives as any file's owner
+    file, fresh = cache_folder() / f"secret-{user}", secrets.token_bytes(_SEAL_BYTES)
     with suppress(OSError):
         if not file.exists():
             file.parent.mkdir(parents=True, exist_ok=True)
             with replacing(file) as partial:
                 partial.touch(mode=0o600)
                 partial.write_bytes(fresh)
-        if not hasattr(os, "getuid") or file.stat().st_uid == os.getuid():
+        if file.stat().st_uid == user:
             return file.read_bytes()
     return fresh
 
@@ -115,7 +125,7 @@ class _Describer(Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Path):
             files = sorted(filter(Path.is_file, value.iterdir())) if value.is_dir() else [value]
-            return tuple, ([(os.fspath(file.absolute()), _state(file)) for file in files],)
+            return tuple, ([(os.fspath(file), os.fspath(file.absolute()), _state(file)) for file in files],)
         return super().reducer_override(value)
 
 

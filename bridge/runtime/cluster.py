@@ -32,6 +32,10 @@ CLUSTER_JOBS = 100  # assumed, since a queue may not have started any workers ye
 _ABANDONED_SECONDS = 30 * 24 * 3600
 
 
+class ClusterError(InputError):
+    """The fault lies with the workers, and not with the work."""
+
+
 @contextmanager
 def dask_client(address: str) -> Iterator[Executor]:
     """Of the scheduler at that address, or in that scheduler file."""
@@ -48,9 +52,9 @@ def dask_client(address: str) -> Iterator[Executor]:
         try:
             yield client
         except KilledWorker:
-            raise InputError("one task has killed several workers: have they enough memory?") from None
+            raise ClusterError("one task has killed several workers: have they enough memory?") from None
         except CancelledError as error:
-            raise InputError(f"the Dask scheduler at {address} gave up the work: {error}") from None
+            raise ClusterError(f"the Dask scheduler at {address} gave up the work: {error}") from None
 
 
 def exchange_folder() -> Path:
@@ -125,11 +129,11 @@ _SURROUNDINGS, _READING = _Surroundings(), threading.Lock()
 def _perform(task: bytes) -> Any:
     parcel, item = pickle.loads(task)
     if parcel.version != code_version():
-        raise InputError(f"the worker on {platform.node()} has another version of prosody-bridge")
+        raise ClusterError(f"the worker on {platform.node()} has another version of prosody-bridge")
     for path in (parcel.file, parcel.directory):
         if not path.exists():
             advice = "the working directory and PBRIDGE_CACHE must be on a file system that workers share"
-            raise InputError(f"the worker on {platform.node()} cannot see {path}; {advice}")
+            raise ClusterError(f"the worker on {platform.node()} cannot see {path}; {advice}")
     with _READING:
         function = _unpacked(parcel)
     with _SURROUNDINGS.within(parcel.directory):
@@ -139,5 +143,5 @@ def _perform(task: bytes) -> Any:
 @lru_cache(maxsize=1)
 def _unpacked(parcel: _Parcel) -> Any:
     if hashlib.sha256(content := parcel.file.read_bytes()).digest() != parcel.digest:
-        raise InputError.at(parcel.file, None, "the file has changed since it was written for the workers")
+        raise ClusterError.at(parcel.file, None, "the file has changed since it was written for the workers")
     return pickle.loads(content)

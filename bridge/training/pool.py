@@ -37,8 +37,7 @@ class ShardPool:
         """Their files are those of the latest checkpoint, and stay until the next."""
         self._kept = _paths(shards)
         if missing := [path for path in self._kept if not path.is_dir()]:
-            advice = f"delete {missing[0].parents[1]} to start afresh"
-            raise InputError.at(missing[0], None, f"this working file is gone; {advice}")
+            raise InputError.at(missing[0], None, "this working file is gone; run again to start afresh")
         for shard in shards:
             self._sweep(shard)
 

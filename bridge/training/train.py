@@ -141,7 +141,7 @@ def _train(
         small = corpus.duration < MOST_HOURS_TO_PERTURB * 3600 and not any(map(is_encoded, settings.streams))
         speeds = SPEEDS if len(settings.stages) > 1 and small else ()
     checkpoints = Checkpoints(work, (settings, lexicon, cuts, corpus_state(corpus)) if resumable else None)
-    with workers(None if executor else jobs) as threads:
+    with checkpoints, workers(None if executor else jobs) as threads:
         pool = cluster(executor, jobs) if executor else threads
         source = partial(feature_source, corpus=corpus, sampling_rate=rate, pool=threads)
         sources = list(checkpoints.map("source", Workers(), source, settings.streams))

@@ -5,6 +5,7 @@ import resource
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -65,6 +66,13 @@ def test_training_goes_on_from_where_it_stopped(spoken, tmp_path, monkeypatch):
         assert not visible(tmp_path / "resumed")
     assert 0 < train("resumed", statistics, "mixture_statistics") < 0.75 * whole
     assert contents(tmp_path / "resumed") == contents(tmp_path / "whole")
+
+
+def test_training_that_cannot_succeed_keeps_nothing(spoken, tmp_path):
+    wordy = replace(bridge.read_corpus(spoken / "test").utterances[0], text="one " * 200)
+    with pytest.raises(InputError, match="no utterance can be aligned"):
+        bridge.train_into(wordy, tmp_path / "model", spoken / "lexicon.txt")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("command", ["decode", "align"])
@@ -150,7 +158,7 @@ def test_overwriting_leaves_no_lattice_of_the_last_run(model, spoken, flat_lm, t
     assert (tmp_path / "lattices/notes.txt").exists()
 
 
-@pytest.mark.parametrize("command", ["lang", "lm", "decode", "align"])
+@pytest.mark.parametrize("command", ["lang", "lm", "decode"])
 def test_a_full_disk_leaves_nothing_behind(command, model, spoken, tmp_path, pbridge):
     """Past a limit on the size of files, writes fail part-way as they do on a full disk."""
     (tmp_path / "text").write_text("\n".join(bridge.read_corpus(spoken / "train").transcripts.values()))

@@ -36,7 +36,7 @@ def run_demo(out: AnyPath | None = None) -> dict[str, str]:
         write_corpus(folder / "train", ["m1", "m2", "m3", "m4", "m5", "f1", "f2", "f3"], sentences=25, seed=1)
         write_corpus(folder / "test", ["m7", "f4"], sentences=20, seed=2)
         (folder / "lexicon.txt").write_text(DICTIONARY, encoding="utf-8")
-        logger.info("Training on eight voices (the first run also compiles, for about a minute)")
+        logger.info("Training on eight voices")
         model, test = train(folder / "train", folder / "lexicon.txt"), read_corpus(folder / "test")
         model.save(folder / "model")
         logger.info("Decoding, rescoring and aligning the other two")

@@ -48,6 +48,27 @@ def test_audio_cut_mid_word_and_a_beam_of_one_still_give_a_path(model, tmp_path,
     assert all(own.partial or own.best().text == "call seven" for own in lattices.values())
 
 
+@pytest.mark.k2
+def test_k2_searches_batches_of_any_size_alike(model, flat_lm, monkeypatch):
+    from bridge.search.k2_engine import K2Engine
+
+    samples, sizes, search = said("two"), [], K2Engine.search
+    corpus = [Utterance.from_samples(samples[8 * n :][:8000], 16000, id=str(n)) for n in range(100)]
+
+    def counted(engine, space, densities, queries, beams):
+        sizes.append(len(queries))
+        return search(engine, space, densities, queries, beams)
+
+    monkeypatch.setattr(K2Engine, "search", counted)
+    results = []
+    for size in (1, 10, 100):
+        monkeypatch.setattr(K2Engine, "batch_frames", property(lambda _, n=size: 50 * n, lambda *_: None), False)
+        lattices = bridge.Recognizer(model, flat_lm, engine="k2").decode_all(corpus[:size])
+        results.append({x.id: [word[:3] for word in x.best().intervals] for x in lattices})
+        assert max(sizes) == size
+    assert results[0].items() <= results[1].items() <= results[2].items()
+
+
 @pytest.mark.parametrize("extra", ["<unk> SPN\n+BREATH+ SPN", "!SIL SIL\n<sil> SIL"])
 def test_noises_and_silent_words_leave_lg_determinisable(tmp_path, extra):
     import kaldifst

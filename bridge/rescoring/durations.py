@@ -4,18 +4,16 @@ Lattices hold no phone times, so a word's duration is judged as the sum of its p
 have a mean and a variance for each stress, and longer ones at the end of a word that a pause follows.
 """
 
-import json
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import pairwise
-from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 
-from bridge.corpus.supervisions import SUPERVISIONS_FILE
+from bridge.corpus.supervisions import SUPERVISIONS_FILE, read_alignments
 from bridge.lattice.lattice import Lattice
 from bridge.recognition.alignment import Alignment
 from bridge.recognition.model_lexicon import lexicon_of
@@ -24,7 +22,7 @@ from lexicons import SILENCE, InputError
 from lexicons.arrays import Floats
 from lexicons.lexicon import LexiconLike, as_lexicon
 from lexicons.lookup import comparable
-from lexicons.text import AnyPath, numbered_lines
+from lexicons.text import AnyPath
 
 _LENGTHENED = 2  # phones before a pause
 _PRIOR = 10.0  # examples' worth of the broader class in each estimate
@@ -109,11 +107,7 @@ def _tiers(alignments: AnyPath | Iterable[Alignment | Failure]) -> Iterator[list
             yield [[own[:3] for own in tier] for tier in (found.words, found.phones)]
         return
     path = Path(alignments, SUPERVISIONS_FILE) if Path(alignments).is_dir() else alignments
-    for number, line in numbered_lines(path):
-        try:
-            tiers = itemgetter("word", "phone")(json.loads(line)["alignment"])
-            yield [[(label, start, start + length) for label, start, length, *_ in tier] for tier in tiers]
-        except (ValueError, LookupError, TypeError):
-            raise InputError.at(
-                path, number, "expected a supervision with `word` and `phone` alignments"
-            ) from None
+    for id, tiers in read_alignments(Path(path)).items():
+        if not {"word", "phone"} <= tiers.keys():
+            raise InputError.at(path, None, f"expected {id} to have `word` and `phone` alignments")
+        yield [[own[:3] for own in tiers[name]] for name in ("word", "phone")]

@@ -68,7 +68,6 @@ from bridge.prosody.words import Prosody as Prosody
 from bridge.recognition.aligner import Aligner as Aligner
 from bridge.recognition.alignment import Alignment as Alignment
 from bridge.recognition.model import Model as Model
-from bridge.recognition.model_lexicon import lexicon_of as lexicon_of
 from bridge.recognition.modes import mode_of as mode_of
 from bridge.recognition.modes import with_mode as with_mode
 from bridge.recognition.recognizer import Recognizer as Recognizer
@@ -85,6 +84,7 @@ from bridge.rescoring.tuning import Tuned as Tuned
 from bridge.rescoring.tuning import tune as tune
 from bridge.rescoring.votes import vote as vote
 from bridge.runtime.failures import Failure as Failure
+from bridge.runtime.model_folders import lexicon_of as lexicon_of
 from bridge.search.space import Beams as Beams
 from bridge.spotting.keywords import unit_keywords as unit_keywords
 from bridge.spotting.results import score_hits as score_hits

@@ -62,7 +62,9 @@ def test_k2_searches_batches_of_any_size_alike(model, flat_lm, monkeypatch):
     monkeypatch.setattr(K2Engine, "search", counted)
     results = []
     for size in (1, 10, 100):
-        monkeypatch.setattr(K2Engine, "batch_frames", property(lambda _, n=size: 50 * n, lambda *_: None), False)
+        monkeypatch.setattr(
+            K2Engine, "batch_frames", property(lambda _, n=size: 50 * n, lambda *_: None), False
+        )
         lattices = bridge.Recognizer(model, flat_lm, engine="k2").decode_all(corpus[:size])
         results.append({x.id: [word[:3] for word in x.best().intervals] for x in lattices})
         assert max(sizes) == size
@@ -173,3 +175,9 @@ def test_a_table_of_utterances_reads_alike_however_it_was_saved(tmp_path, table)
     (tmp_path / "utterances.tsv").write_bytes(table.encode())
     (utterance,) = bridge.read_corpus(tmp_path)
     assert (utterance.speaker, utterance.text, utterance.labels) == ("ann", "call, two", {"gender": "f"})
+
+
+def test_a_model_serves_as_a_lexicon(model, spoken):
+    assert bridge.lexicon_of(spoken / "model").entries == model.lexicon.entries
+    report = bridge.check(Utterance.from_samples(np.zeros(1600), 16000, "garden xqzt"), "en")
+    assert report.unknown_words == {"xqzt": 1}

@@ -13,7 +13,7 @@ import bridge
 from bridge.corpus.manifest_checks import reaches_outside
 from bridge.runtime.failures import read_failures, write_failures
 from bridge.runtime.pretrained import load_pretrained
-from lexicons import InputError, Lexicon
+from lexicons import InputError, Lexicon, NgramModel
 from tests.fuzzing.readers import READERS, RECORDING, SOURCE
 
 STORED = Path(__file__).parent / "bridge/recognition/stored"
@@ -142,3 +142,12 @@ def test_an_id_in_the_table_of_failures_stays_text(tmp_path):
     failures = [bridge.Failure("'tis", "-1 s is too early"), bridge.Failure("=1+1", "no audio")]
     write_failures(tmp_path, failures)
     assert "\n'=1+1\t" in (tmp_path / "failures.tsv").read_text() and read_failures(tmp_path) == failures
+
+
+def test_an_fst_that_names_a_state_it_lacks_is_refused(tmp_path):
+    NgramModel.flat(["a"]).to_fst().to_openfst().write(str(path := tmp_path / "G.fst"))
+    data = path.read_bytes()
+    start = data.index(b"standard") + 24  # past the version, the flags and the properties
+    path.write_bytes(data[:start] + (99).to_bytes(8, "little") + data[start + 8 :])
+    with pytest.raises(InputError, match="states that it does not have"):
+        bridge.show(path, out=tmp_path / "G.dot")

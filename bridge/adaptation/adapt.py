@@ -14,10 +14,10 @@ from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.corpus.utterance import Corpus
 from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.recognition.model import Model, ModelLike, as_model
-from bridge.recognition.model_lexicon import LM_FILE
 from bridge.recognition.recognizer import Recognizer, with_recognized_text
 from bridge.runtime.builtin import companion
 from bridge.runtime.failures import Outcome, log_left_out, write_failures
+from bridge.runtime.model_folders import LM_FILE
 from lexicons import InputError
 from lexicons.lm.grammar import LanguageModelLike
 from lexicons.storage import output_folder

@@ -14,9 +14,9 @@ from bridge.corpus.video import without_video
 from bridge.evaluation.errors import score
 from bridge.features.extraction import remembered
 from bridge.recognition.model import Model, ModelLike, as_model
-from bridge.recognition.model_lexicon import language_model_for
 from bridge.recognition.recognizer import Recognizer
 from bridge.runtime.failures import Failure, Outcome, first_reasons, log_left_out
+from bridge.runtime.model_folders import language_model_for
 from bridge.runtime.tables import write_table
 from bridge.search.space import Beams
 from lexicons import InputError

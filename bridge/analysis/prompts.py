@@ -14,8 +14,9 @@ from bridge.analysis.tables import Analysis, Table
 from bridge.corpus.labels import file_name
 from bridge.corpus.utterance import identifier
 from bridge.evaluation.transcripts import TranscriptsLike
+from bridge.runtime.model_folders import lexicon_of
 from lexicons import InputError
-from lexicons.lexicon import LexiconLike, as_lexicon
+from lexicons.lexicon import LexiconLike
 
 logger = logging.getLogger(__name__)
 
@@ -99,7 +100,7 @@ def make_prompts(
     if unknown := [name for name in _FIELD.findall(wording) if name not in fields]:
         allowed = " and ".join(f"{{{name}}}" for name in dict.fromkeys(fields))
         raise InputError(f"the wording may have {allowed}, but not {{{unknown[0]}}}")
-    confusions = count_confusions(reference, hypothesis, None if lexicon is None else as_lexicon(lexicon))
+    confusions = count_confusions(reference, hypothesis, None if lexicon is None else lexicon_of(lexicon))
     if not confusions:
         raise InputError("the hypotheses take no word for another, so there is nothing to prompt")
     items = [(x.word, x.other) for x in confusions] if protocol == "pairs" else _misrecognized(confusions)

@@ -36,7 +36,7 @@ reading_options = options_of(
     allow_commands_option,
 )
 corpus_options = options_of(
-    click.option("--lexicon", type=PATH, help="A pronouncing dictionary, or a lang directory."),
+    click.option("--lexicon", type=PATH, help="A pronouncing dictionary, a lang directory, or a model."),
     reading_options,
 )
 

@@ -46,7 +46,7 @@ def spot(model: Path, corpus: Path, out: Path, **options: Any) -> None:
 @click.command()
 @click.argument("model", type=PATH)
 @keyword_options
-@click.option("--lexicon", type=PATH, help="A pronouncing dictionary, or a lang directory.")
+@click.option("--lexicon", type=PATH, help="A pronouncing dictionary, a lang directory, or a model.")
 @click.option("--rate", type=int, default=16000, show_default=True, help="Samples a second.")
 def listen(model: Path, rate: int, **options: Any) -> None:
     """Print hits in live audio: raw, mono, 16-bit little-endian samples on standard input."""

@@ -31,7 +31,7 @@ def lang(lexicon: Path, out: Path, silence: Any, silence_probability: float | No
     from lexicons import Silence, make_lang
 
     pauses = Silence(**given({"kind": silence, "probability": silence_probability}))
-    made = make_lang(bridge.lexicon_of(lexicon), out, silence=pauses, **given(options))
+    made = make_lang(bridge.lexicon_of(lexicon, options["language"]), out, silence=pauses, **given(options))
     click.echo(reports.lang(made, out))
 
 

@@ -7,9 +7,10 @@ from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.corpus.utterance import Utterance
 from bridge.runtime.executors import workers
 from bridge.runtime.failures import Failure, UtteranceError
+from bridge.runtime.model_folders import lexicon_of
 from bridge.runtime.progress import progress
 from lexicons import Lexicon
-from lexicons.lexicon import LexiconLike, as_lexicon
+from lexicons.lexicon import LexiconLike
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ def check(corpus: CorpusLike, lexicon: LexiconLike | None = None, *, jobs: int |
     """Read every utterance's audio and transcript."""
     corpus = read_corpus(corpus)
     tokens = corpus.token_counts()
-    known = Lexicon.from_words(tokens) if lexicon is None else as_lexicon(lexicon)
+    known = Lexicon.from_words(tokens) if lexicon is None else lexicon_of(lexicon)
 
     def problem(utterance: Utterance) -> list[Failure]:
         try:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bridge.features.codebook import corners, quantized
+from lexicons import InputError
 from lexicons.arrays import Floats, Ints
 
 _FRAMES_AT_ONCE = 2048
@@ -41,6 +42,10 @@ class Projection:
         return cls(sum(windows), np.kron(taps, np.eye(dimension)).astype(np.float32))
 
     def __call__(self, features: Floats, bounds: Ints) -> Floats:
+        if (spliced := features.shape[1] * (2 * self.context + 1)) != self.matrix.shape[1]:
+            raise InputError(
+                f"the model takes {self.matrix.shape[1]} features, but its front end gives {spliced}"
+            )
         projected = np.empty((len(features), len(self.matrix)), np.float32)
         for first in range(0, len(features), _FRAMES_AT_ONCE):
             frames = np.arange(first, min(first + _FRAMES_AT_ONCE, len(features)))

@@ -8,17 +8,16 @@ import numpy as np
 
 from bridge.corpus.audio import AUDIO_SUFFIXES
 from bridge.lattice.names import is_lattice_file
-from bridge.recognition.model_lexicon import lexicon_of
 from bridge.runtime.failures import Failure
+from bridge.runtime.model_folders import lexicon_of
 from lexicons import Fst, InputError, Lexicon
 from lexicons.drawing import MOST_ARCS, save_picture
 from lexicons.languages.language import LanguageLike
-from lexicons.lexicon import as_lexicon
 from lexicons.lm.grammar import as_language_model, is_language_model
 from lexicons.pauses import SilenceLike
 from lexicons.schemes import apply_schemes
 from lexicons.storage import check_free, replacing
-from lexicons.text import AnyPath, listed, numbered_lines
+from lexicons.text import AnyPath, is_count, listed, numbered_lines
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -67,7 +66,7 @@ def show(
             raise InputError.at(path, None, "words can be chosen only from a lexicon")
         graph = (_read_fst(path) if path.suffix == ".fst" else as_language_model(path).to_fst()).draw()
     else:
-        lexicon = _chosen(apply_schemes(as_lexicon(lexicon_of(path), language), schemes), words)
+        lexicon = _chosen(apply_schemes(lexicon_of(path, language), schemes), words)
         network = lexicon.to_network()
         graph = (
             lexicon.to_fst(silence) if view == "paths" else network.tree if view == "tree" else network
@@ -120,7 +119,10 @@ def _read_fst(path: Path) -> Fst:
     """Its symbols come from the tables of the lang directory that it is in; otherwise they are numbers."""
     import kaldifst
 
-    fst = kaldifst.StdVectorFst.read(str(path.absolute())) if path.is_file() else None
+    try:
+        fst = kaldifst.StdVectorFst.read(str(path.absolute())) if path.is_file() else None
+    except (MemoryError, ValueError):  # OpenFst reserves whatever room the file asks for
+        fst = None
     if fst is None:
         raise InputError.at(path, None, "this is not an OpenFst file of the vector type, with standard arcs")
     if fst.num_states > MOST_ARCS:
@@ -128,7 +130,10 @@ def _read_fst(path: Path) -> Fst:
             path, None, f"{fst.num_states} states are too many to draw: show some words instead"
         )
 
-    found = Fst.from_openfst(fst, (), ())
+    try:
+        found = Fst.from_openfst(fst, (), ())
+    except IndexError:
+        raise InputError.at(path, None, "it is damaged: it names states that it does not have") from None
     words, labels = _table(path.with_name("words.txt")), found.arcs[["ilabel", "olabel"]].tolist()
     inputs = (
         words if path.stem == "G" else _table(path.with_name("phones.txt")) if path.stem[:1] == "L" else {}
@@ -141,4 +146,4 @@ def _read_fst(path: Path) -> Fst:
 
 def _table(path: Path) -> dict[int, str]:
     rows = (line.split() for _, line in numbered_lines(path)) if path.exists() else ()
-    return {int(row[1]): row[0] for row in rows if len(row) == 2 and row[1].isdecimal()}
+    return {int(row[1]): row[0] for row in rows if len(row) == 2 and is_count(row[1])}

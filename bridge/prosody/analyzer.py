@@ -10,11 +10,11 @@ from bridge.prosody.measuring import measure_corpus
 from bridge.prosody.words import Prosody
 from bridge.recognition.aligner import Aligner
 from bridge.recognition.model import ModelLike
-from bridge.recognition.model_lexicon import LM_FILE
 from bridge.recognition.passes import only_result
 from bridge.recognition.recognizer import Recognizer, with_recognized_text
 from bridge.runtime.builtin import companion
 from bridge.runtime.failures import Failure
+from bridge.runtime.model_folders import LM_FILE
 from lexicons.lm.grammar import LanguageModelLike
 from lexicons.text import AnyPath
 

@@ -7,9 +7,9 @@ from bridge.corpus.labelling import read_labels
 from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.evaluation.transcripts import read_transcripts
 from bridge.prosody.fitting import train_labeller
-from bridge.recognition.model_lexicon import LM_FILE
 from bridge.runtime.executors import Executor
 from bridge.runtime.failures import Outcome
+from bridge.runtime.model_folders import LM_FILE
 from bridge.training.settings import Settings
 from bridge.training.train import train_staged
 from lexicons import kneser_ney

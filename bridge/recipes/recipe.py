@@ -19,11 +19,11 @@ from bridge.corpus.utterance import Corpus
 from bridge.plots.analysis import write_analysis
 from bridge.recipes.report import report
 from bridge.recognition.aligner import Aligner
-from bridge.recognition.model_lexicon import MODEL_FILE
 from bridge.recognition.results import align, decode
 from bridge.rescoring.results import rescore
 from bridge.runtime.cache import digest
 from bridge.runtime.failures import Outcome
+from bridge.runtime.model_folders import MODEL_FILE
 from bridge.training.settings import Settings
 from bridge.training.train import train_into
 from lexicons import InputError

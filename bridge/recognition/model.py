@@ -12,15 +12,15 @@ from bridge.acoustic.model import AcousticModel
 from bridge.acoustic.tying import Tying
 from bridge.corpus.utterance import Corpus
 from bridge.graph.network import Graph
-from bridge.recognition.model_lexicon import MODEL_FILE
 from bridge.recognition.modes import warn_of_strangers
 from bridge.recognition.passes import Passes, Runner, VideoOrAudio
 from bridge.runtime.builtin import model_file
+from bridge.runtime.model_folders import MODEL_FILE, lexicon_of
 from bridge.search.engine import open_engine
 from bridge.search.space import Beams, SearchSpace
 from lexicons import InputError, Lexicon, Silence
 from lexicons.forms import with_statistics_of
-from lexicons.lexicon import LexiconLike, as_lexicon
+from lexicons.lexicon import LexiconLike
 from lexicons.modes import Modes
 from lexicons.pauses import LEARNED, SilenceLike
 from lexicons.plugins import open_plugin, plugin_names
@@ -80,7 +80,7 @@ class SpeechModel(ABC):
         """The lexicon to search with: the model's own, or another put through the same schemes."""
         if replacement is None:
             return self.lexicon
-        return self._informed(self.lexicon.matching(as_lexicon(replacement)))
+        return self._informed(self.lexicon.matching(lexicon_of(replacement)))
 
     def with_guesses(self, lexicon: Lexicon, tokens: Iterable[str]) -> Lexicon:
         """That lexicon, with the unknown tokens that can be pronounced in this model's phones."""

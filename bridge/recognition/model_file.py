@@ -1,4 +1,4 @@
-"""The stored form of a model. Changing it means a new FORMAT_VERSION and a migration from the last."""
+"""The stored form of a model. Changing it means a new MODEL_VERSION and a migration from the last."""
 
 from dataclasses import fields
 from pathlib import Path
@@ -19,13 +19,12 @@ from bridge.features.extraction import FeatureSource, Normalization
 from bridge.features.filterbank import WARP_RANGE
 from bridge.features.projection import Projection
 from bridge.recognition.model import Model
+from bridge.runtime.model_folders import MODEL_VERSION
 from bridge.runtime.pretrained import check_at_hand
 from lexicons import Silence
 from lexicons.arrays import Floats, Ints
 from lexicons.lexicon_file import LexiconHeader, pack_lexicon, unpack_lexicon
 from lexicons.storage import Arrays, halved, open_archive, save_archive
-
-FORMAT_VERSION = 1
 
 _Context = Annotated[int, msgspec.Meta(ge=0, le=400)]
 
@@ -111,11 +110,11 @@ def write_model(model: Model, path: Path, compact: bool) -> None:
                 }
     if compact:
         arrays |= {name: halved(x) for name, x in arrays.items() if name.endswith((".means", ".variances"))}
-    save_archive(path, "model", FORMAT_VERSION, header, arrays, compressed=compact)
+    save_archive(path, "model", MODEL_VERSION, header, arrays, compressed=compact)
 
 
 def read_model(path: Path) -> Model:
-    with open_archive(path, "model", FORMAT_VERSION) as (content, arrays):
+    with open_archive(path, "model", MODEL_VERSION) as (content, arrays):
         header = msgspec.convert(content, _Header)
         *trees, durations = (
             _tree(arrays, f"tree{n}", questions, header.left + 1 + header.right)
@@ -173,15 +172,19 @@ def _tree(arrays: Arrays, name: str, questions: tuple[Question, ...], width: int
 
 
 def _gmm(arrays: Arrays, name: str) -> Gmm:
-    def positive(part: str, *shape: None) -> Floats:
+    def positive(part: str, *shape: int | None) -> Floats:
         return arrays.real(f"{name}.{part}", *shape, least=1e-31).astype(float)
 
     def whole(part: str) -> Ints:
         return arrays.whole(f"{name}.{part}", None).astype(np.int64)
 
     means = arrays.real(f"{name}.means", None, None).astype(float)
+    if not means.size:
+        raise ValueError(f"{name} is empty")
     lent = (whole("codebooks"), positive("borrowed_weights", None)) if f"{name}.codebooks" in arrays else ()
-    return Gmm(whole("bounds"), positive("weights", None), means, positive("variances", None, None), *lent)
+    return Gmm(
+        whole("bounds"), positive("weights", len(means)), means, positive("variances", None, None), *lent
+    )
 
 
 def _check_sizes(acoustic: AcousticModel) -> None:

@@ -19,12 +19,12 @@ from bridge.recognition import passes
 from bridge.recognition.aligner import Aligner
 from bridge.recognition.alignment import Alignment
 from bridge.recognition.model import ModelLike, SpeechModel
-from bridge.recognition.model_lexicon import language_model_for
 from bridge.recognition.recognizer import Recognizer
 from bridge.recognition.review import flag_tier, write_review
 from bridge.runtime.builtin import model_folder
 from bridge.runtime.checkpoints import Checkpoints
 from bridge.runtime.failures import Failure, Outcome, write_failures
+from bridge.runtime.model_folders import language_model_for
 from lexicons import Lexicon
 from lexicons.lm.grammar import LanguageModelLike
 from lexicons.storage import PARTIAL, output_folder, work_folder

@@ -16,11 +16,11 @@ import numpy as np
 from bridge.corpus.supervisions import SUPERVISIONS_FILE, read_alignments
 from bridge.lattice.lattice import Lattice
 from bridge.recognition.alignment import Alignment
-from bridge.recognition.model_lexicon import lexicon_of
 from bridge.runtime.failures import Failure
+from bridge.runtime.model_folders import lexicon_of
 from lexicons import SILENCE, InputError
 from lexicons.arrays import Floats
-from lexicons.lexicon import LexiconLike, as_lexicon
+from lexicons.lexicon import LexiconLike
 from lexicons.lookup import comparable
 from lexicons.text import AnyPath
 
@@ -38,7 +38,7 @@ class DurationScorer:
     """Learns from alignments, or from the folder that `align` wrote. A usual length scores 0."""
 
     def __init__(self, alignments: AnyPath | Iterable[Alignment | Failure], lexicon: LexiconLike) -> None:
-        self._lexicon = as_lexicon(lexicon_of(Path(lexicon)) if isinstance(lexicon, str | Path) else lexicon)
+        self._lexicon = lexicon_of(lexicon)
         self._seen: dict[tuple[object, ...], list[float]] = defaultdict(list)
         utterances = list(_tiers(alignments))
         for _, phones in utterances:

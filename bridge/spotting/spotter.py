@@ -16,11 +16,11 @@ from bridge.evaluation.hits import Hit
 from bridge.lattice.lattice import Lattice
 from bridge.neural.model import NeuralModel
 from bridge.recognition.model import Model, ModelLike, SpeechModel, as_model
-from bridge.recognition.model_lexicon import LM_FILE
 from bridge.recognition.passes import only_result
 from bridge.runtime.builtin import companion
 from bridge.runtime.executors import workers
 from bridge.runtime.failures import Failure, UtteranceError
+from bridge.runtime.model_folders import LM_FILE
 from bridge.runtime.progress import progress
 from bridge.spotting.calibration import deepest
 from bridge.spotting.hearing import Hearing, MixtureHearing, NetworkHearing, Table, Window

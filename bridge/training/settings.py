@@ -18,7 +18,7 @@ from lexicons.pauses import SilenceKind
 from lexicons.plugins import load_plugin
 from lexicons.schemes.naming import parse_scheme
 from lexicons.schemes.rhythm import PROMINENT, TO_BOUNDARY
-from lexicons.text import AnyPath, read_text
+from lexicons.text import AnyPath, read_toml
 
 Stage = Literal["mono", "tri", "lda", "sat"]
 STAGES: tuple[Stage, ...] = ("mono", "tri", "lda", "sat")
@@ -110,10 +110,10 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
 
     @classmethod
     def read(cls, path: AnyPath) -> "Settings":
-        text = read_text(path)
+        table = read_toml(path)
         try:
-            return _converted(msgspec.toml.decode(text))
-        except (InputError, msgspec.DecodeError) as error:
+            return _converted(table)
+        except (InputError, msgspec.ValidationError) as error:
             raise InputError.at(path, None, str(error)) from None
 
     def checked(self) -> "Settings":

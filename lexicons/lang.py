@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import msgspec
 import numpy as np
 
+from lexicons.archives import open_archive, save_archive
 from lexicons.arrays import distinct_rows
 from lexicons.determinization import BudgetError, determinized
 from lexicons.dictionaries.writing import Format, dictionary_lines
@@ -25,7 +26,7 @@ from lexicons.lookup import SENTENCE_MARKS
 from lexicons.memory import collector_paused
 from lexicons.pauses import Silence, SilenceLike
 from lexicons.schemes import apply_schemes
-from lexicons.storage import open_archive, output_folder, save_archive
+from lexicons.storage import output_folder
 from lexicons.text import AnyPath, listed
 
 if TYPE_CHECKING:

@@ -6,11 +6,11 @@ from typing import TypeVar
 import msgspec
 import numpy as np
 
+from lexicons.archives import Arrays
 from lexicons.arrays import Ints, Records, offsets_of
 from lexicons.entries import Entry, Pauses, Phone, Word
 from lexicons.lexicon import Background, Lexicon
 from lexicons.memory import collector_paused
-from lexicons.storage import Arrays
 
 T = TypeVar("T")
 

@@ -14,9 +14,9 @@ from bridge.disfluency.repairs import EDT, REP, Labelled, Repair, is_word
 from bridge.disfluency.rules import Rules
 from bridge.disfluency.spans import best_spans, span_posteriors, word_posteriors
 from lexicons import Language
+from lexicons.archives import open_archive, save_archive
 from lexicons.arrays import Floats, Ints, offsets_of
 from lexicons.languages.language import LanguageLike
-from lexicons.storage import open_archive, save_archive
 from lexicons.text import AnyPath
 
 _KIND, _VERSION = "disfluency model", 1

@@ -22,9 +22,9 @@ from bridge.runtime.builtin import model_file
 from bridge.runtime.devices import torch_device
 from bridge.runtime.failures import UtteranceError
 from lexicons import Lexicon
+from lexicons.archives import halved, open_archive, save_archive
 from lexicons.arrays import Floats, sigmoid
 from lexicons.lexicon_file import LexiconHeader, pack_lexicon, unpack_lexicon
-from lexicons.storage import halved, open_archive, save_archive
 from lexicons.text import AnyPath
 
 FORMAT_VERSION = 1

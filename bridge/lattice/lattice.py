@@ -18,9 +18,9 @@ from bridge.lattice.nbest import distinct_paths
 from bridge.lattice.oracle import nearest_path
 from bridge.runtime.failures import UtteranceError
 from lexicons import InputError, Word
+from lexicons.archives import open_archive, save_archive
 from lexicons.arrays import Floats, Ints, offsets_of
 from lexicons.lookup import comparable, tokenize
-from lexicons.storage import open_archive, save_archive
 from lexicons.text import AnyPath
 
 if TYPE_CHECKING:

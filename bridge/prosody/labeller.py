@@ -20,9 +20,9 @@ from bridge.recognition.alignment import Alignment
 from bridge.runtime.builtin import model_file
 from bridge.runtime.failures import Failure
 from lexicons import InputError
+from lexicons.archives import Arrays, open_archive, save_archive
 from lexicons.arrays import Floats
 from lexicons.prosody import WordProsody
-from lexicons.storage import Arrays, open_archive, save_archive
 from lexicons.text import AnyPath, listed
 
 FORMAT_VERSION = 1

@@ -22,9 +22,9 @@ from bridge.recognition.model import Model
 from bridge.runtime.model_folders import MODEL_VERSION
 from bridge.runtime.pretrained import check_at_hand
 from lexicons import Silence
+from lexicons.archives import Arrays, halved, open_archive, save_archive
 from lexicons.arrays import Floats, Ints
 from lexicons.lexicon_file import LexiconHeader, pack_lexicon, unpack_lexicon
-from lexicons.storage import Arrays, halved, open_archive, save_archive
 
 _Context = Annotated[int, msgspec.Meta(ge=0, le=400)]
 

@@ -4,11 +4,11 @@ import msgspec
 
 from bridge.runtime.builtin import companion, model_folder
 from lexicons import InputError, Lexicon
+from lexicons.archives import open_archive
 from lexicons.languages.language import LanguageLike
 from lexicons.lexicon import LexiconLike, as_lexicon
 from lexicons.lexicon_file import LexiconHeader, unpack_lexicon
 from lexicons.lm.grammar import LanguageModelLike
-from lexicons.storage import open_archive
 
 MODEL_FILE, LM_FILE = "model.npz", "lm.arpa.gz"
 MODEL_VERSION = 1

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from lexicons.archives import open_archive, save_archive
 from lexicons.arrays import Floats, Ints, offsets_of, ranges
 from lexicons.graphones.pairing import Graphone
-from lexicons.storage import open_archive, save_archive
 
 KIND, VERSION = "graphone model", 1
 START, END = 0, 1  # the symbols before those of the graphones

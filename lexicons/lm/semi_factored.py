@@ -10,6 +10,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from lexicons.archives import Arrays, open_archive, save_archive
 from lexicons.arrays import Floats, Ints, distinct_rows
 from lexicons.entries import Word
 from lexicons.errors import InputError
@@ -21,7 +22,6 @@ from lexicons.lm.ngram import MOST_BIGRAMS, NgramModel, Perplexity, divergence, 
 from lexicons.lm.prosodic import TAGS, without_tags
 from lexicons.lm.texts import Sentences, TextLike, read_labelled
 from lexicons.lookup import UNKNOWN
-from lexicons.storage import Arrays, open_archive, save_archive
 from lexicons.text import AnyPath
 
 Tagger = Callable[[Sequence[str]], Sequence[str]]

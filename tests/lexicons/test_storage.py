@@ -3,7 +3,8 @@ import pytest
 
 from bridge.runtime import cache
 from lexicons import InputError
-from lexicons.storage import open_archive, output_folder, save_archive
+from lexicons.archives import open_archive, save_archive
+from lexicons.storage import output_folder
 
 
 def test_an_output_folder_changes_only_on_success_and_only_when_allowed(tmp_path):

@@ -12,9 +12,9 @@ from bridge.prosody.fitting import fit_labeller
 from bridge.prosody.labeller import LABELLER_FILE, Labeller
 from bridge.prosody.measuring import measure_alignments
 from bridge.prosody.wavelets import maximum_lines, scales_around, transform
+from lexicons.archives import open_archive, save_archive
 from lexicons.lookup import phrase_ends
 from lexicons.prosody import LabelledWord, WordProsody
-from lexicons.storage import open_archive, save_archive
 
 RATE = 8000
 STORED = Path(__file__).parent / "stored/prosody-1.npz"

@@ -26,7 +26,7 @@ from bridge.runtime.failures import Outcome
 from bridge.runtime.model_folders import MODEL_FILE
 from bridge.training.settings import Settings
 from bridge.training.train import train_into
-from lexicons import InputError
+from lexicons import InputError, Lexicon
 from lexicons.storage import output_folder, replacing
 
 logger = logging.getLogger(__name__)
@@ -71,13 +71,14 @@ class Recipe:
         print(json.dumps(results["headline"]))
 
     def train(
-        self, name: str, corpus: Corpus, lexicon: Path | None, settings: Settings | None = None
+        self, name: str, corpus: Corpus, lexicon: Path | Lexicon | None, settings: Settings | None = None
     ) -> Path:
         settings = settings or self.settings
         work = partial(train_into, corpus, lexicon=lexicon, settings=settings)
-        return self._step(
-            name, corpus, [repr(settings).encode(), lexicon.read_bytes() if lexicon else b""], work
-        )
+        words = lexicon.read_bytes() if isinstance(lexicon, Path) else b""
+        if isinstance(lexicon, Lexicon):
+            words = repr((lexicon.entries, lexicon.background.units)).encode()
+        return self._step(name, corpus, [repr(settings).encode(), words], work)
 
     def decode(self, name: str, model: Path, corpus: Corpus, lm: Path, **options: Any) -> Path:
         options |= self._search

@@ -22,6 +22,7 @@ from bridge.cli import (
     prosody_commands,
     reports,
     rescoring_commands,
+    spotting_commands,
     style_options,
     text_commands,
 )
@@ -60,6 +61,9 @@ cli.add_command(audiovisual_commands.tune_streams)
 cli.add_command(audiovisual_commands.vote)
 cli.add_command(rescoring_commands.rescore)
 cli.add_command(rescoring_commands.landmarks)
+cli.add_command(spotting_commands.spot)
+cli.add_command(spotting_commands.listen)
+cli.add_command(spotting_commands.score_hits)
 cli.add_command(prosody_commands.prosody)
 cli.add_command(label_commands.convert_labels)
 cli.add_command(label_commands.score_prosody)
@@ -93,6 +97,7 @@ def check(corpus: Path, allow_commands: bool, as_json: bool, **options: Any) -> 
 @click.option("--labelled-text", type=PATH, help="More labelled words, without audio, for the labeller.")
 @style_options.training_options
 @audiovisual_commands.training_options
+@spotting_commands.training_options
 @scheme_options
 @silence_option
 @guess_option
@@ -118,7 +123,7 @@ def train(
     settings = settings.changed(**changes).with_schemes(*options.pop("schemes"))
     if features:
         settings = settings.with_features(features)
-    settings = audiovisual_commands.with_options(settings, options)
+    settings = spotting_commands.with_options(audiovisual_commands.with_options(settings, options), options)
     utterances = label_commands.labelled_corpus(corpus, labels, allow_commands)
     options["settings"] = settings.with_prosody() if prosody else settings
     if prosody or labels or labelled_text:

@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -20,6 +20,9 @@ from bridge.cli.options import (
 )
 from lexicons.storage import check_free
 
+if TYPE_CHECKING:
+    from bridge import Settings
+
 keyword_options = options_of(
     click.option("--words", type=PATH, required=True, help="A word or phrase to a line, or a grammar."),
     click.option("--false-alarms", type=float, help="To allow for each keyword in an hour.  [default: 2]"),
@@ -28,6 +31,21 @@ keyword_options = options_of(
     click.option("--device", help="For neural models: cpu, cuda or cuda:N.  [default: cpu]"),
     guess_option,
 )
+
+training_options = options_of(
+    click.option(
+        "--demisyllables", is_flag=True, help="Model these, sized by their lengths, and not phones."
+    ),
+    click.option("--segmentation", help="A CTM file or a folder of TextGrids, to cut them from."),
+    click.option("--discrete", is_flag=True, help="Use three codebooks in place of Gaussian mixtures."),
+)
+
+
+def with_options(settings: "Settings", options: dict[str, Any]) -> "Settings":
+    """Takes those of `training_options` out of `options`."""
+    settings = settings.changed(**given({"segmentation": options.pop("segmentation")}))
+    settings = settings.with_demisyllables() if options.pop("demisyllables") else settings
+    return settings.with_codebooks() if options.pop("discrete") else settings
 
 
 @click.command()

@@ -49,7 +49,7 @@ def decode(
     lm = language_model_for(model, lm)
     with output_folder(out, overwrite, outdates="lattices/*.npz") as folder:
         corpus = read_corpus(corpus)
-        inputs = _inputs("decode", model, corpus, options | {"lm": lm})
+        inputs = resumable_inputs("decode", model, corpus, options | {"lm": lm})
         recognizer, checkpoints = Recognizer(model, lm, **options), Checkpoints(work_folder(folder), inputs)
         lattices = checkpoints.folder / "lattices"
         lattices.mkdir(exist_ok=True)
@@ -74,14 +74,14 @@ def align(
     """Write TextGrids, two CTM files, Lhotse supervisions and three tables. The options are `Aligner`'s."""
     with output_folder(out, overwrite) as folder:
         corpus = read_corpus(corpus)
-        inputs = _inputs("align", model, corpus, options)
+        inputs = resumable_inputs("align", model, corpus, options)
         aligner, checkpoints = Aligner(model, **options), Checkpoints(work_folder(folder), inputs)
         if aligner.model.is_audiovisual:
             write_without_video(folder, corpus)
         return write_alignments(folder, aligner.align_all(corpus, checkpoints), aligner.model.lexicon)
 
 
-def _inputs(task: str, model: ModelLike, corpus: Corpus, options: dict[str, Any]) -> object:
+def resumable_inputs(task: str, model: ModelLike, corpus: Corpus, options: dict[str, Any]) -> object:
     """All that the results depend on; None for a corpus of one part, which has nothing to resume."""
     if corpus.duration < passes.BATCH_SECONDS:
         return None

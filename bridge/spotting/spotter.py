@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain, count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from bridge.neural.model import NeuralModel
 from bridge.recognition.model import Model, ModelLike, SpeechModel, as_model
 from bridge.recognition.passes import only_result
 from bridge.runtime.builtin import companion
+from bridge.runtime.checkpoints import Checkpoints
 from bridge.runtime.executors import workers
 from bridge.runtime.failures import Failure, UtteranceError
 from bridge.runtime.model_folders import LM_FILE
@@ -37,6 +39,7 @@ from lexicons.lm.grammar import LanguageModelLike
 
 _FILE_BLOCK, _LIVE_BLOCK = 10.0, 0.64  # seconds
 _PRIMING_SECONDS = 30.0
+_PART_SECONDS, _PARTS_TO_A_JOB = 60.0, 8
 
 
 class Spotting(NamedTuple):
@@ -89,15 +92,28 @@ class Spotter:
         corpus = read_corpus(utterance)
         return only_result(corpus, self.spot_all(corpus))
 
-    def spot_all(self, corpus: CorpusLike) -> Iterator[Spotting | Failure]:
+    def spot_all(
+        self, corpus: CorpusLike, checkpoints: Checkpoints | None = None
+    ) -> Iterator[Spotting | Failure]:
         """A result or a failure for each utterance, adapting to each speaker."""
         corpus = read_corpus(corpus)
         yield from corpus.failures
+        parts = corpus.batches(_PART_SECONDS)
         with progress("Spotting", math.ceil(corpus.duration)) as advance:
-            for batch in corpus.batches(math.inf):
+
+            def search(part: list[list[Utterance]]) -> list[Spotting | Failure]:
+                return [result for utterances in part for result in self._speaker(utterances, advance)]
+
+            for number in count():
+                # Not held across a yield: the caller's own BLAS calls would be limited to one thread.
                 with workers(self._jobs) as pool:
-                    results = list(pool.map(partial(self._speaker, advance=advance), batch, len(batch)))
-                yield from (result for own in results for result in own)
+                    if not (some := list(islice(parts, _PARTS_TO_A_JOB * pool.jobs))):
+                        return
+                    name = f"part-{pool.jobs}-{number}"
+                    results = list(
+                        checkpoints.map(name, pool, search, some) if checkpoints else pool.map(search, some)
+                    )
+                yield from chain.from_iterable(results)
 
     def listen(self, chunks: Iterable[Floats], sampling_rate: int) -> Iterator[Hit]:
         """Hits in live audio, about a second after each ends. How it is cut into chunks does not matter.

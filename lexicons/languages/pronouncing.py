@@ -165,7 +165,8 @@ def _espeak(voice: str) -> Any:
     EspeakWrapper.set_library(espeakng_loader.get_library_path())
     EspeakWrapper.set_data_path(espeakng_loader.get_data_path())
     try:
-        return EspeakBackend(voice, with_stress=True, language_switch="remove-flags")
+        quiet = logging.Logger("phonemizer", logging.ERROR)  # it warns whenever a numeral is several words
+        return EspeakBackend(voice, with_stress=True, language_switch="remove-flags", logger=quiet)
     except RuntimeError as error:
         raise InputError(f"espeak-ng cannot use the voice {voice!r}: {error}") from None
 

@@ -3,6 +3,7 @@ import io
 import json
 import tracemalloc
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -230,3 +231,24 @@ def test_real_speech_without_the_keywords_stays_near_the_rate_whatever_their_len
     hits = [hit.word for x in found for hit in x.hits]
     rates = [sum(word in words for word in hits) / len(words) / (corpus.duration / 3600) for words in absent]
     assert all(asked / 4 < rate < asked * 2.5 for rate in rates), rates
+
+
+def test_an_interrupted_search_resumes(model, spoken, tmp_path, monkeypatch):
+    monkeypatch.setattr("bridge.recognition.passes.BATCH_SECONDS", 1)
+    monkeypatch.setattr("bridge.spotting.spotter._PART_SECONDS", 1)
+    search, speakers = Spotter._speaker, []
+
+    def interrupted(self, utterances, advance):
+        speakers.append(utterances[0].speaker)
+        if len(speakers) == 2:
+            raise KeyboardInterrupt
+        return search(self, utterances, advance)
+
+    run = partial(bridge.spot, spoken / "model", spoken / "test", words=WORDS, false_alarms=20, jobs=1)
+    run(tmp_path / "whole")
+    monkeypatch.setattr(Spotter, "_speaker", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path / "resumed")
+    run(tmp_path / "resumed")
+    assert speakers == ["f4", "m7", "m7"]
+    assert (tmp_path / "resumed/hits.tsv").read_text() == (tmp_path / "whole/hits.tsv").read_text()

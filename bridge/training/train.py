@@ -23,6 +23,7 @@ from bridge.runtime.checkpoints import Checkpoints
 from bridge.runtime.cluster import cluster, exchange_folder
 from bridge.runtime.executors import Executor, Workers, workers
 from bridge.runtime.failures import Failure, Outcome, first_reasons, log_left_out, write_failures
+from bridge.runtime.model_folders import lexicon_of
 from bridge.training.backing_off import with_phones_heard, without_aliases
 from bridge.training.cuts import Segments, cut_units, read_segmentation
 from bridge.training.pool import ShardPool
@@ -35,7 +36,7 @@ from bridge.training.transcripts import spelled_out
 from lexicons import InputError, Lexicon, Silence, Word
 from lexicons.entries import BREAK, EDGES, NAME
 from lexicons.forms import with_form_priors
-from lexicons.lexicon import LexiconLike, as_lexicon
+from lexicons.lexicon import LexiconLike
 from lexicons.lookup import comparable
 from lexicons.modes import Modes
 from lexicons.pauses import EDGE, LEARNED, Junction, PauseCosts, learn_pauses
@@ -204,7 +205,7 @@ def _lexicon_for(tokens: Counter[str], given: LexiconLike | None, settings: Sett
         suffix = BREAK * any(scheme.startswith(EDGES) for scheme in settings.schemes)
         lexicon = Lexicon.from_words((comparable(t).removesuffix(suffix) for t in tokens), settings.language)
     else:
-        lexicon = as_lexicon(given, settings.language)
+        lexicon = lexicon_of(given, settings.language)
     lexicon = apply_schemes(lexicon.with_counts(tokens), settings.schemes)
     if any(stream.strengthening for stream in settings.streams) and PROMINENT not in lexicon.index.tags:
         raise InputError("`strengthening` needs the scheme `prominence`")

@@ -176,7 +176,7 @@ def test_from_audio_every_state_on_kaldis_paths_has_kaldis_likelihood_and_transi
             kept = windows.all(axis=1) | (windows[:, tying.left] == 1)
             at = np.flatnonzero(kept)
             ours = mixture_scores(stream.gmm, frames)[at, leaves[at]]
-            np.testing.assert_allclose(ours, likes[utterance.id][at, pdfs[at]], atol=0.05, rtol=1e-3)
+            np.testing.assert_allclose(ours, likes[utterance.id][at, pdfs[at]], atol=2e-3)
             roots = tying.durations.leaf_roots[durations]
             taken = (tying.moves[0][roots] == np.where(targets == 3, -1, targets)[:, None]).argmax(axis=1)
             ours = np.exp(acoustic.transitions[durations, taken])

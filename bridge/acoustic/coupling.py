@@ -19,6 +19,9 @@ Across = Literal["none", "silence", "words"]
 ARTICULATORS = ("tongue", "lips", "glottis")  # the chains of an articulatory model, and its trees' tags
 MOST_SLACK = 4
 
+# At first, for each state between a chain and the first. With even odds, a chain that is hard to observe
+# would run to the end of its slack, where it has no choice to pay for.
+_ODDS_APART = 0.3
 _SMOOTHING = 20.0  # frames' worth of all states' habits in each state's, and of the first guess in those
 
 
@@ -77,10 +80,8 @@ class Coupling:
     def fitted(self, counts: Floats) -> "Coupling":
         """From the count of each event. No possible step becomes impossible."""
         counts = counts.reshape(-1, *self.possible.shape)
-        moving = np.where(self.steps[:, :1], 0.5, 0.25)
-        guess = self._given_first(
-            self.possible * np.where(self.steps, moving, 1 - moving)[:, 1:].prod(axis=1)
-        )
+        after = self.spreads[:, None] + self.steps
+        guess = self._given_first(self.possible * _ODDS_APART ** abs(after - after[..., :1]).sum(axis=2))
         pooled = self._given_first(counts.sum(axis=0) + _SMOOTHING * guess)
         with np.errstate(divide="ignore"):
             return replace(self, table=np.log(self._given_first(counts + _SMOOTHING * pooled)))

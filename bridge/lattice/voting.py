@@ -18,8 +18,9 @@ _Votes = list[Interval | None]  # at one place, from each recogniser so far
 def rover(ballots: Iterable[Ballot], *, trust: float = 0.0, gap_confidence: float = 0.7) -> list[Interval]:
     """The winning words of one utterance, with their mean times and their scores as confidences.
 
-    A word's score is its share of the votes, mixed with `trust` parts of its mean confidence. Saying
-    nothing has `gap_confidence`. The earlier recogniser wins a tie, so list the best one first.
+    A word's score is its share of the votes, mixed with `trust` parts of its highest confidence, as in
+    NIST's `maxconf`. Saying nothing has `gap_confidence`. The earlier recogniser wins a tie, so list the best
+    one first.
     """
     if not 0 <= trust <= 1:
         raise InputError(f"trust must be from 0 to 1, not {trust}")
@@ -33,7 +34,7 @@ def rover(ballots: Iterable[Ballot], *, trust: float = 0.0, gap_confidence: floa
             parties.setdefault(vote and comparable(vote.label), []).append(vote)
         scores = [
             (1 - trust) * len(party) / len(votes)
-            + trust * fmean(_confidence(vote, gap_confidence) for vote in party)
+            + trust * max(_confidence(vote, gap_confidence) for vote in party)
             for party in parties.values()
         ]
         if words := list(filter(None, list(parties.values())[scores.index(max(scores))])):

@@ -13,7 +13,7 @@ HERE = Path(__file__).parent
 LEXICON, GRAMMAR = HERE / "lexicon.txt", HERE / "commands.gram"
 CONDITIONS = {"clean": None, "12dB": 12, "10dB": 10, "6dB": 6, "4dB": 4, "-4dB": -4}
 # These, and the front ends below, were chosen on the development part.
-BEAMS, TRUST, VIDEO_WEIGHT = bridge.Beams(lattice_beam=3.0, max_active=3000), 0.7, 0.15
+BEAMS, TRUST, VIDEO_WEIGHT = bridge.Beams(lattice_beam=3.0, max_active=3000), 0.9, 0.15
 ROUGH = bridge.Beams(beam=9.0, max_active=1500)  # enough to choose weights by
 UNADAPTED, ADAPTED = ("mono", "tri", "lda"), ("mono", "tri", "lda", "sat")
 

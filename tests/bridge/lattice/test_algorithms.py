@@ -166,6 +166,23 @@ def test_rover_agrees_with_nist(seed, sctk, tmp_path):
     assert (sure - theirs, len(rover(ballots))) == (Counter(), pytest.approx(theirs.total(), abs=1))
 
 
+@pytest.mark.parametrize("trust", [0.3, 0.7, 1.0])
+def test_rover_weighs_confidences_as_nist_does(trust, sctk, tmp_path):
+    random, ballots, flags = np.random.default_rng(0), [], []
+    for system in range(3):
+        # Every other word is agreed on, so there is one way to align them.
+        said = [f"w{n}" if n % 2 == 0 else f"{random.choice(list('abc-'))}{n}" for n in range(61)]
+        sure = random.integers(1, 1000, len(said)) / 1000
+        ballots.append([Interval(x, n / 4, n / 4 + 0.25, sure[n]) for n, x in enumerate(said) if x[0] != "-"])
+        rows = (f"u 1 {x.start} 0.25 {x.label} {x.confidence}\n" for x in ballots[-1])
+        (tmp_path / f"{system}.ctm").write_text("".join(rows))
+        flags += ["-h", tmp_path / f"{system}.ctm", "ctm"]
+    flags += ["-o", tmp_path / "out", "-m", "maxconf", "-a", str(1 - trust), "-c", "0.7"]
+    subprocess.run([sctk, "rover", *flags], check=True, capture_output=True)
+    theirs = [line.split()[4] for line in (tmp_path / "out").read_text().splitlines()]
+    assert [x.label for x in rover(ballots, trust=trust)] == theirs
+
+
 def test_a_drawing_keeps_the_best_arcs_and_its_words_stay_text(dot):
     lattice = replace(random_lattice(2, 12), id='<b>"\\n')
     lattice = replace(lattice, symbols=(*SYMBOLS[:3], module.Word('<i>&"'), *SYMBOLS[4:]))

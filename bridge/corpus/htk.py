@@ -18,7 +18,7 @@ from lexicons.text import numbered_lines
 MLF_FILE, MLF_HEADING = "words.mlf", "#!MLF!#"
 _UNITS = 10_000_000  # in a second
 _LEAST_END = _UNITS // 100  # a line like `1 2 three` is a transcript
-_ROW = re.compile(r"(?:(\d+)\s+(\d+)\s+)?(\S+)(\s.*)?")
+_ROW = re.compile(r"(?:(\d{1,18})\s+(\d{1,18})\s+)?(\S+)(\s.*)?")
 _QUOTED = re.compile(r"(['\"])(.+)\1")
 
 _Lines = Sequence[tuple[int, str]]

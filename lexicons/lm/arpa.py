@@ -18,7 +18,7 @@ from lexicons.storage import replacing
 from lexicons.text import AnyPath
 
 _DATA = re.compile(r"^[ \t]*\\data\\[ \t]*$", re.MULTILINE | re.IGNORECASE)
-_COUNT = re.compile(r"ngram\s+(\d+)\s*=\s*(\d+)", re.IGNORECASE)
+_COUNT = re.compile(r"ngram\s+(\d+)\s*=\s*(\d{1,18})", re.IGNORECASE)
 _LOG10_ZERO = -99
 _BLOCK = 1 << 16  # lines written at once, or characters read
 

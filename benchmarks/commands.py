@@ -70,6 +70,7 @@ COMMANDS = {
     "show": Command("show {lexicon_txt} A --out {out}.svg"),
     "show-lattice": Command("show {lattice}/lattices/long.npz --out {out}.svg"),
     "export": Command("export {test} {out} --format htk"),
+    "vote": Command("vote {decoded} {decoded} {decoded} --out {out}"),
     "spot": Command("spot en {test} {out} --words {keywords_txt}"),
     "score-hits": Command("score-hits {labelled}/words.ctm {spotted}"),
     "disfluency-train": Command("disfluency train {markup_txt} {out}"),

@@ -15,6 +15,7 @@ from typing import Any
 from urllib.error import URLError
 
 from bridge.analysis.tables import Analysis
+from bridge.corpus.state import audio_state
 from bridge.corpus.utterance import Corpus
 from bridge.plots.analysis import write_analysis
 from bridge.recipes.report import report
@@ -23,6 +24,7 @@ from bridge.recognition.results import align, decode
 from bridge.rescoring.results import rescore
 from bridge.runtime.cache import digest
 from bridge.runtime.failures import Outcome
+from bridge.runtime.fingerprints import file_content, fingerprint
 from bridge.runtime.model_folders import MODEL_FILE
 from bridge.training.settings import Settings
 from bridge.training.train import train_into
@@ -153,8 +155,9 @@ class Recipe:
             [(u.id, u.speaker, u.duration, u.text, u.prosody, *u.labels.items()) for u in corpus]
         )
         key, record = digest([described.encode(), *inputs]), self.out / "steps" / f"{name}.json"
-        begun = record.exists()
-        if not (begun and (self.out / name).exists() and json.loads(record.read_bytes()).get("key") == key):
+        begun, audio = record.exists(), fingerprint(audio_state(corpus), file_content).hex()
+        last = json.loads(record.read_bytes()) if begun and (self.out / name).exists() else {}
+        if (last.get("key"), last.get("audio", audio)) != (key, audio):
             logger.info("Step %s", name)
             if not (self.out / name).exists() or begun:
                 _write_json(record, {})
@@ -165,7 +168,7 @@ class Recipe:
                 "failures": len(outcome.failures),
                 "cpu_seconds": seconds,
             }
-            _write_json(record, {"key": key, "summary": summary})
+            _write_json(record, {"key": key, "audio": audio, "summary": summary})
         self._steps[name] = json.loads(record.read_bytes())["summary"]
         return self.out / name
 

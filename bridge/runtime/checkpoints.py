@@ -15,7 +15,6 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,7 +22,8 @@ import numpy as np
 from bridge.runtime.cache import cache_folder, code_version
 from bridge.runtime.cluster import ClusterError
 from bridge.runtime.executors import Workers
-from bridge.runtime.pickling import Pickler, pickled
+from bridge.runtime.fingerprints import file_status, fingerprint
+from bridge.runtime.pickling import pickled
 from lexicons import InputError
 from lexicons.storage import RESUMABLE, replacing
 
@@ -43,7 +43,8 @@ class Checkpoints:
         """
         self.folder, self._key = folder.absolute(), b""
         if inputs is not None:
-            self._key = hmac.digest(_secret(), _fingerprint((os.fspath(self.folder), inputs)), "sha256")
+            run = code_version(), sys.version, np.__version__, os.fspath(self.folder), inputs
+            self._key = hmac.digest(_secret(), fingerprint(run, file_status), "sha256")
         if self.load(RESUMABLE):
             logger.info("Resuming the work of an interrupted run")
         else:
@@ -114,35 +115,3 @@ def _secret() -> bytes:
         if file.stat().st_uid == user:
             return file.read_bytes()
     return fresh
-
-
-class _Describer(Pickler):
-    """Reading a corpus's audio would take as long as its features, so files go by the times of their changes.
-
-    Unlike the time of modification, that of the last change of status cannot be set back.
-    """
-
-    def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, Path):
-            files = sorted(filter(Path.is_file, value.iterdir())) if value.is_dir() else [value]
-            return tuple, ([(os.fspath(file), os.fspath(file.absolute()), _state(file)) for file in files],)
-        return super().reducer_override(value)
-
-
-def _state(file: Path) -> tuple[int, ...]:
-    with suppress(OSError, ValueError):
-        status = file.stat()
-        return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    return ()
-
-
-def _fingerprint(inputs: object) -> bytes:
-    """Inputs that cannot be described match nothing."""
-    hashed = hashlib.sha256()
-    describer = _Describer(SimpleNamespace(write=lambda data: hashed.update(memoryview(data).tobytes())))
-    describer.fast = True  # so that it does not matter which equal objects are also identical
-    try:
-        describer.dump((code_version(), sys.version, np.__version__, inputs))
-    except (pickle.PicklingError, TypeError, ValueError, RecursionError):
-        return secrets.token_bytes(_SEAL_BYTES)
-    return hashed.digest()

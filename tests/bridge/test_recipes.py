@@ -7,6 +7,7 @@ import pytest
 import bridge
 from bridge.recipes import Recipe, fetch
 from bridge.recipes import recipe as recipes
+from bridge.runtime.failures import Outcome
 
 
 def test_a_recipe_resumes_and_repeats_only_what_changed(spoken, tmp_path, monkeypatch):
@@ -36,6 +37,27 @@ def test_a_recipe_resumes_and_repeats_only_what_changed(spoken, tmp_path, monkey
     (tmp_path / "quick.toml").write_text('stages = ["mono"]\nstates = 2')
     Recipe.main(run)
     assert len(trained) == 2
+
+
+def test_a_step_is_repeated_for_other_audio_but_not_for_a_copy(spoken, tmp_path, monkeypatch):
+    steps = []
+    monkeypatch.setattr(sys, "argv", ["run.py", "--corpus", str(spoken), "--out", str(tmp_path / "out")])
+
+    def train_into(_, out, **options):
+        steps.append(out.mkdir(exist_ok=True))
+        return Outcome(1, [])
+
+    def run(recipe):
+        for name, changed, expected in (("a", False, 1), ("b", False, 1), ("c", True, 2)):
+            audio = min(shutil.copytree(spoken / "test", tmp_path / name).rglob("*.wav"))
+            if changed:
+                audio.write_bytes(audio.read_bytes()[:-2] + b"\1\1")
+            recipe.train("model", bridge.read_corpus(tmp_path / name), None)
+            assert len(steps) == expected
+        return {"headline": {"steps": len(steps)}}
+
+    monkeypatch.setattr(recipes, "train_into", train_into)
+    Recipe.main(run)
 
 
 def test_fetch_unpacks_once_and_leaves_nothing_if_it_fails(tmp_path):

@@ -12,14 +12,17 @@ from lexicons import Word
 from lexicons.arrays import Floats, Records
 
 _ENDINGS = 8  # in a frame
+# For a grammar that accounts for all the speech. A word costs as much as so many frames at the level.
+_FILLER_WEIGHT, _WORD_FRAMES = 2.0, 4.0
 
 
 class LatticeBuilder:
     def __init__(self) -> None:
         self._endings, self._gaps = [np.zeros(0, ENDING)], [np.zeros(1, np.float32)]
+        self._level = 0.0
 
-    def add(self, endings: Records, gaps: Floats) -> None:
-        """`gaps` has the score of leaving each frame to no keyword."""
+    def add(self, endings: Records, silence: Floats, level: float) -> None:
+        """A frame that is left to no keyword scores as `silence`, or at least the decoys' `level`."""
         endings = endings[np.lexsort((-endings["score"], endings["word"], endings["end"]))]
         endings = endings[
             (np.diff(endings["word"], prepend=-1) != 0) | (np.diff(endings["end"], prepend=-1) != 0)
@@ -27,7 +30,8 @@ class LatticeBuilder:
         endings = endings[np.lexsort((-endings["score"], endings["end"]))]
         ranks = np.arange(len(endings)) - endings["end"].searchsorted(endings["end"])
         self._endings.append(endings[ranks < _ENDINGS])
-        self._gaps.append(gaps)
+        self._gaps.append(np.maximum(silence, level))
+        self._level = level if level > -np.inf else 0.0
 
     def build(self, utterance: Utterance, keywords: Sequence[Keyword], frames_per_second: float) -> Lattice:
         endings, passed = (
@@ -52,7 +56,7 @@ class LatticeBuilder:
             dst[order].astype(np.int32),
             labels[order].astype(np.int32),
             {name: column[order].astype(np.float32) for name, column in scores.items()},
-            {"acoustic": 1.0, "filler": 1.0, "words": 0.0},
+            {"acoustic": 1.0, "filler": _FILLER_WEIGHT, "words": round(_WORD_FRAMES * self._level, 1)},
             origin=utterance.origin,
             utterance=utterance,
         )

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, count, islice
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -146,7 +147,7 @@ class Spotter:
         for utterance in utterances:
             builder = LatticeBuilder() if self._lattices else None
             try:
-                hits = sorted(stream.hits(tables(utterance), builder), key=lambda hit: (hit.start, hit.word))
+                hits = sorted(stream.hits(tables(utterance), builder), key=attrgetter("start", "word"))
             except UtteranceError as error:
                 results.append(Failure(utterance.id, str(error)))
                 continue

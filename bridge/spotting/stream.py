@@ -72,8 +72,8 @@ class Stream:
             found = peaks(endings, math.inf if table.is_last else search.time)
             level.observe(found["score"][found["word"] >= len(task.keywords)], ratios.speech / self._rate)
             if lattice:
-                gaps = np.maximum(ratios.scores[:, SILENT_COLUMN], level.value)
-                lattice.add(endings[endings["word"] < len(task.keywords)], gaps)
+                own = endings[endings["word"] < len(task.keywords)]
+                lattice.add(own, ratios.scores[:, SILENT_COLUMN], level.value)
             waiting = np.append(waiting, found[found["word"] < len(task.keywords)])
             if level.is_settled:
                 yield from self._judged(waiting, recent)
@@ -85,12 +85,13 @@ class Stream:
         task, scores = self._task, peaks["score"].astype(float)
         if task.decoys:
             if self._level.value == -math.inf:  # the audio is shorter than any decoy
-                return
+                return iter(())
             depths = scores / self._level.value
             scores = rarity(depths, task.phones[peaks["word"]])
             for n in np.flatnonzero(worth_verifying(scores, depths, task.threshold)) if task.verifier else ():
                 evidence = task.verifier and task.verifier(task.keywords[peaks[n]["word"]], peaks[n], recent)
                 scores[n] = verified_rarity(scores[n], evidence) if evidence else scores[n]
         kept = scores >= task.threshold
-        for (word, start, end, *_), score in zip(peaks[kept].tolist(), scores[kept].tolist(), strict=True):
-            yield Hit(task.keywords[word].text, start / self._rate, end / self._rate, score)
+        words = [task.keywords[word].text for word in peaks["word"][kept].tolist()]
+        starts, ends = ((peaks[edge][kept] / self._rate).tolist() for edge in ("start", "end"))
+        return map(Hit, words, starts, ends, scores[kept].tolist())

@@ -4,6 +4,7 @@ import logging
 import math
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
@@ -55,8 +56,9 @@ def why_no_video(utterance: Utterance) -> str | None:
         return "it has no video"
     if not video.is_file():
         return f"{video} does not exist"
-    if isinstance(audio, AudioFile) and audio.source == video and not pictures().has_pictures(video):
-        return f"{video} has only sound"
+    with suppress(UtteranceError):  # a file that cannot be read fails when its features are wanted
+        if isinstance(audio, AudioFile) and audio.source == video and not pictures().has_pictures(video):
+            return f"{video} has only sound"
     return None
 
 

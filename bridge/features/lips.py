@@ -1,12 +1,14 @@
 """The video front end (H10): the lowest DCT coefficients of the mouth, at the audio's frame rate."""
 
 import math
+from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 
-from bridge.corpus.utterance import Utterance
+from bridge.corpus.utterance import Corpus, Utterance
 from bridge.corpus.video import (
     ARRAY_SUFFIX,
     Rectangle,
@@ -21,8 +23,11 @@ from bridge.runtime.failures import UtteranceError
 from lexicons import InputError
 from lexicons.arrays import Bools, Floats, Ints
 
-COEFFICIENTS, MOST_COEFFICIENTS = 35, 400
+COEFFICIENTS = 35
+_SAMPLE = 200  # utterances
 _SIDE, _MARGIN = 36, 9  # cells: across the rectangle whatever its pixels, and as far as it may move
+_MOST_COEFFICIENTS = _SIDE * (_SIDE + 1) // 2
+_LONGEST_STILL = 0.5  # seconds
 _BLUR = 3.5  # cells
 _LEAST_CONTRAST = 1 / 3  # of the utterance's usual
 
@@ -34,8 +39,8 @@ class Lips:
     """
 
     def __init__(self, coefficients: str = str(COEFFICIENTS), follow: bool = True) -> None:
-        if not (coefficients.isdecimal() and 0 < int(coefficients) <= MOST_COEFFICIENTS):
-            raise InputError(f"lips:{coefficients}: expected 1 to {MOST_COEFFICIENTS} coefficients")
+        if not (coefficients.isdecimal() and int(coefficients) > 0):
+            raise InputError(f"lips:{coefficients}: expected a number of coefficients")
         self.coefficients, self.follow = int(coefficients), follow
 
     def __call__(self, utterance: Utterance, frames: int, speed: float = 1.0) -> Floats:
@@ -46,20 +51,44 @@ class Lips:
         assert path
         wanted = utterance.start + (np.arange(frames) + 0.5) * speed / FRAMES_PER_SECOND
         if path.suffix.lower() == ARRAY_SUFFIX:
-            values, rate = _own_features(path), rate_of(utterance)
-            check_length(utterance, len(values) / rate)
-            return _between(values, wanted * rate - 0.5)
+            return self._given(utterance, path, wanted)
+        return self._filmed(utterance, path, wanted)
+
+    def _given(self, utterance: Utterance, path: Path, wanted: Floats) -> Floats:
+        values, rate = _own_features(path), rate_of(utterance)
+        if values.shape[1] != self.coefficients:
+            raise UtteranceError(f"{path} has {values.shape[1]} features a frame, not {self.coefficients}")
+        check_length(utterance, len(values) / rate)
+        if not np.isfinite(features := _between(values, wanted * rate - 0.5)).all():
+            raise UtteranceError(f"{path} has values that are not finite")
+        return features
+
+    def _filmed(self, utterance: Utterance, path: Path, wanted: Floats) -> Floats:
+        if self.coefficients > _MOST_COEFFICIENTS:
+            raise UtteranceError(f"a video gives up to {_MOST_COEFFICIENTS} coefficients")
         measure = partial(_surroundings, mouth=mouth_of(utterance))
         times, cells, seconds = pictures().read_frames(path, wanted[0], wanted[-1], measure)
         check_length(utterance, seconds)
         if not len(times):
             raise UtteranceError(f"{path} has no picture at {utterance.start:g} s")
+        if times[-1] - times[0] > _LONGEST_STILL and (cells == cells[0]).all():
+            raise UtteranceError(f"the picture of {path} stands still from {utterance.start:g} s on")
         kept = _not_blank(cells)
         times, cells = times[kept], cells[kept]
         values = _lowest_dct(cells, _motion_centre(cells) if self.follow else np.zeros(2), self.coefficients)
         features = _between(values, np.interp(wanted, times, np.arange(len(times))))
         # Light, and where the head rests, differ from one utterance to the next.
         return features - features.mean(axis=0)
+
+
+def width_of_own_features(corpus: Corpus) -> int | None:
+    """The commonest among a sample, if its videos are arrays."""
+    widths = []
+    for utterance in corpus.utterances[:: len(corpus) // _SAMPLE + 1]:
+        if (path := utterance.recording.video) and path.suffix.lower() == ARRAY_SUFFIX:
+            with suppress(UtteranceError):
+                widths.append(_own_features(path).shape[1])
+    return mode(widths) if widths else None
 
 
 def _surroundings(picture: Ints, mouth: Rectangle | None) -> Floats:

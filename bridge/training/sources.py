@@ -7,6 +7,7 @@ import numpy as np
 from bridge.corpus.utterance import Corpus
 from bridge.features.encoder import Encoder
 from bridge.features.extraction import FeatureSource, extract, is_video, open_front_end
+from bridge.features.lips import width_of_own_features
 from bridge.features.projection import Projection
 from bridge.runtime.executors import Workers
 from bridge.runtime.progress import progress
@@ -32,6 +33,8 @@ def feature_source(
     if isinstance(encoder := open_front_end(stream.features), Encoder):
         source = source._replace(front_end=encoder.spec, fingerprint=encoder.fingerprint)
         components = components or ENCODER_COMPONENTS
+    if stream.features == "lips" and (width := width_of_own_features(corpus)):
+        source = source._replace(front_end=f"lips:{width}")
     if components is None:
         return source
     return source._replace(basis=_principal_axes(source.front_end, components, corpus, sampling_rate, pool))

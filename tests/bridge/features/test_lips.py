@@ -116,10 +116,15 @@ def test_a_frame_short_is_fine_and_a_gross_mismatch_fails(tmp_path):
 
 def test_own_features_are_brought_to_the_frame_rate(tmp_path):
     np.save(path := tmp_path / "a.npy", np.arange(50)[:, None] * [1, -2])
-    found = Lips()(replace(silent(1).with_video(path, rate=50), start=0.2, duration=0.5), 50)
+    found = Lips("2")(replace(silent(1).with_video(path, rate=50), start=0.2, duration=0.5), 50)
     assert found == pytest.approx((9.75 + np.arange(50)[:, None] / 2) * [1, -2])
     with pytest.raises(InputError, match="video_rate"):
         Lips()(silent(1).with_video(path), 100)
+    with pytest.raises(InputError, match="has 2 features a frame, not 3"):
+        Lips("3")(silent(1).with_video(path, rate=50), 100)
+    np.save(path, np.full((50, 2), np.nan))
+    with pytest.raises(InputError, match="not finite"):
+        Lips("2")(silent(1).with_video(path, rate=50), 100)
     np.save(path, np.array([{}]))
     with pytest.raises(InputError, match="as an array"):
         Lips()(silent(1).with_video(path, rate=1), 100)
@@ -132,6 +137,8 @@ def test_bad_descriptions_and_files_say_what_is_wrong(tmp_path):
     for mouth, message in [("1 2 3", "LEFT TOP"), ("open", "LEFT TOP"), ("20 0 20 9", "not within 32x32")]:
         with pytest.raises(InputError, match=message):
             STILL(replace(utterance, labels={"mouth": mouth}), 20)
+    with pytest.raises(InputError, match="stands still"):
+        STILL(silent(1).with_video(film(tmp_path / "c.mkv", brightening(0.04, 25) * 25)), 100)
     (tmp_path / "b.mp4").write_text("not a video")
     with pytest.raises(InputError, match=r"b\.mp4 as video"):
         STILL(utterance.with_video(tmp_path / "b.mp4"), 20)

@@ -74,7 +74,7 @@ def test_lips_help_in_noise_with_the_weights_that_tuning_finds(coupled, filmed, 
     assert bridge.score(noisy, texts(recognizer, noisy)).wer == pytest.approx(tuned.wer, abs=0.01)
     assert tuned.wer < heard.wer / 2 and tuned.model.stream_weights[1] >= 0.5
     for weights in ([1], [0, 0], [-1, 2], [1, np.nan]):
-        with pytest.raises(InputError, match=r"each stream \(mfcc, lips\)"):
+        with pytest.raises(InputError, match=r"each stream \(mfcc, lips:5\)"):
             model.weighted(weights)
 
 

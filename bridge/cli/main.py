@@ -220,6 +220,8 @@ def main() -> None:
     logging.getLogger("bridge").setLevel(logging.INFO)
     try:
         cli(prog_name="pbridge")
+    except SystemExit:  # merely naming the error below would import NumPy
+        raise
     except (bridge.InputError, OSError) as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(COULD_NOT_START)

@@ -18,7 +18,6 @@ from bridge.cli.options import (
     options_of,
     overwrite_option,
 )
-from lexicons.storage import check_free
 
 if TYPE_CHECKING:
     from bridge import Settings
@@ -90,6 +89,7 @@ def score_hits(ref: Path, spotted: Path, plot: Path | None, as_json: bool, overw
     score = bridge.score_hits(ref, spotted)
     if plot:
         from bridge.plots.show import save_plot
+        from lexicons.storage import check_free
 
         check_free(plot, overwrite)
         save_plot(lambda: bridge.plot_det({spotted.name: score}), plot)

@@ -123,6 +123,12 @@ def test_asking_for_an_absent_k2_gives_one_line(pbridge, model, spoken, tmp_path
     assert "pip install 'k2==" in pbridge("doctor")[1]
 
 
+def test_help_imports_not_even_numpy():
+    script = "import atexit, sys; atexit.register(lambda: print('numpy' in sys.modules))"
+    command = [sys.executable, "-c", f"{script}; from bridge.cli.main import main; main()", "--help"]
+    assert subprocess.check_output(command, text=True).endswith("False\n")
+
+
 def test_commands_on_folders_import_neither_torch_nor_lhotse(model, spoken, tmp_path):
     script = (
         "import sys, bridge, bridge.cli.main; _, model, corpus, out, lm = sys.argv\n"

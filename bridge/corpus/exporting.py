@@ -139,6 +139,8 @@ def _write_wav(path: Path, utterance: Utterance) -> None:
     except UtteranceError:
         path.unlink()
         raise
+    except soundfile.LibsndfileError:
+        raise OSError(f"cannot write {path}: is the disk full?") from None
 
 
 def _write_htk(

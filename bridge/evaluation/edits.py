@@ -7,7 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lexicons import InputError
+
 SUBSTITUTION_COST, GAP_COST = 4, 3
+MOST_PAIRS = 4 * 10**9  # of a reference's word and a hypothesis's; each takes a byte
 _PAIR, _INSERT, _DELETE = range(3)  # in order of preference
 
 Pair = tuple[int | None, int | None]  # places in the reference and the hypothesis; None is a gap
@@ -26,6 +29,9 @@ def aligned_pairs(reference: Sequence[str], hypothesis: Sequence[str]) -> list[P
     """Every word of both strings, in order."""
     if reference == hypothesis:
         return [(at, at) for at in range(len(reference))]
+    if len(reference) * len(hypothesis) > MOST_PAIRS:
+        sizes = f"{len(reference):,} and {len(hypothesis):,} labels"
+        raise InputError(f"two strings of {sizes} are too long to compare; score the recording in parts")
     numbers = {word: number for number, word in enumerate(hypothesis)}
     said = np.array([numbers[word] for word in hypothesis], int)
     moves = np.full((len(reference) + 1, len(said) + 1), _DELETE, np.uint8)

@@ -13,11 +13,13 @@ _PARSER = threading.Lock()
 
 
 def save_arrays(folder: Path, arrays: Mapping[str, Records]) -> None:
+    """Into a new folder, since someone may have an old one's files mapped."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, array in arrays.items():
-        # Rewriting in place would pull the pages from under anyone who has the old file mapped.
-        (folder / f"{name}.npy").unlink(missing_ok=True)
-        np.save(folder / f"{name}.npy", array, allow_pickle=False)
+        try:
+            np.save(folder / f"{name}.npy", array, allow_pickle=False)
+        except OSError as error:  # of a short write, NumPy gives only the sizes
+            raise OSError(f"cannot write in {folder}: {error.strerror or 'is the disk full?'}") from None
 
 
 def map_arrays(folder: Path) -> dict[str, Records]:

@@ -44,3 +44,8 @@ def test_speakers_come_from_the_kaldi_directory(tmp_path):
     (tmp_path / "utt2spk").write_text("u1 ann\nu2 bob\n")
     speakers = bridge.score(tmp_path, {"u1": "a", "u2": "c"}).speakers
     assert {name: errors.wer for name, errors in speakers.items()} == {"ann": 50, "bob": 0}
+
+
+def test_an_utterance_too_long_to_compare_is_refused():
+    with pytest.raises(bridge.InputError, match="70,000 and 70,000 labels"):
+        bridge.score({"a": "one " * 70_000}, {"a": "two " * 70_000})

@@ -158,13 +158,16 @@ def test_overwriting_leaves_no_lattice_of_the_last_run(model, spoken, flat_lm, t
     assert (tmp_path / "lattices/notes.txt").exists()
 
 
-@pytest.mark.parametrize("command", ["lang", "lm", "decode"])
+@pytest.mark.parametrize("command", ["lang", "lm", "decode", "export"])
 def test_a_full_disk_leaves_nothing_behind(command, model, spoken, tmp_path, pbridge):
     """Past a limit on the size of files, writes fail part-way as they do on a full disk."""
     (tmp_path / "text").write_text("\n".join(bridge.read_corpus(spoken / "train").transcripts.values()))
     speech = spoken / "model", min((spoken / "test").iterdir())
-    inputs = {"lang": [spoken / "lexicon.txt"], "lm": [tmp_path / "text"]}.get(command, speech)
+    inputs = {"lang": [spoken / "lexicon.txt"], "lm": [tmp_path / "text"], "export": speech[1:]}.get(
+        command, speech
+    )
     options = ("--lm", spoken / "flat.arpa") * (command in ("lang", "decode"))
+    options += ("--format", "htk") * (command == "export")
     assert pbridge(command, *inputs, tmp_path / "a" / "out", *options)[0] == (2 if command == "lm" else 0)
     (folder := tmp_path / "b").mkdir()
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -177,4 +180,4 @@ def test_a_full_disk_leaves_nothing_behind(command, model, spoken, tmp_path, pbr
         if not status:
             break
         assert status == 2 and "Error" in errors and not list(folder.iterdir())
-    assert power > 3 and (command == "lm" or contents(folder) == contents(tmp_path / "a"))
+    assert power > 3 and (command in ("lm", "export") or contents(folder) == contents(tmp_path / "a"))

@@ -30,7 +30,7 @@ NOT_RUN = re.compile(
     r"|landmarks train|train_landmarks"  # too slow
     r"|aufnahmen|pbridge import"  # German speech; other toolkits' models
 )
-NOT_RUN_AT_ALL = ("audiovisual", "clusters", "spotting")
+NOT_RUN_AT_ALL = ("audiovisual", "clusters")
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +88,7 @@ def write_texts():
     for name, order in {"2gram": 2, "bigram": 2, "lm": 2, "3gram": 3, "4gram": 4}.items():
         kneser_ney("text.txt", order=order).write(f"{name}.arpa")
     Path("marked.txt").write_text(2 * (ROOT / "tests/bridge/disfluency/stored/markup.txt").read_text())
+    Path("keywords.txt").write_text("seven\n")
     Path("settings.toml").write_text('stages = ["mono"]')
 
 

@@ -27,7 +27,8 @@ def _weights(_: click.Context, __: click.Parameter, written: tuple[str, ...]) ->
     "scorers",
     multiple=True,
     metavar="[COLUMN=]KIND:ARGUMENT",
-    help="arpa:FILE, hf:NAME, landmarks:FOLDER, durations:ALIGNED,lexicon=F or python:FILE:NAME. Repeatable.",
+    help="arpa:FILE, grammar:FILE, hf:NAME, landmarks:FOLDER, durations:ALIGNED,lexicon=F or "
+    "python:FILE:NAME. Repeatable.",
 )
 @click.option("--weight", "weights", multiple=True, callback=_weights, metavar="COLUMN=W", help="Repeatable.")
 @click.option(

@@ -1,9 +1,10 @@
 """Searching a corpus into a folder of results, and scoring that folder."""
 
 import csv
+import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -29,9 +30,9 @@ _COLUMNS = ("recording", "word", "start", "end", "score")
 class _Searched(msgspec.Struct):
     """What scoring needs besides the hits."""
 
-    keywords: list[str]
+    keywords: Annotated[list[str], msgspec.Meta(min_length=1)]
     recordings: list[str]
-    seconds: float
+    seconds: Annotated[float, msgspec.Meta(ge=0.001)]
 
 
 def spot(
@@ -98,7 +99,10 @@ def _read_hits(path: Path, searched: _Searched) -> Iterator[tuple[str, Hit]]:
     try:
         for row in table:
             if any(cell.strip() for cell in row) and tuple(row[:5]) != _COLUMNS:
-                yield names[row[0]], Hit(words[row[1]], float(row[2]), float(row[3]), float(row[4]))
+                hit = Hit(words[row[1]], float(row[2]), float(row[3]), float(row[4]))
+                if not (0 <= hit.start <= hit.end < math.inf and math.isfinite(hit.score)):
+                    raise ValueError
+                yield names[row[0]], hit
     except (LookupError, ValueError, csv.Error):
         expected = f"{', '.join(_COLUMNS)}, parted by tabs, and a recording and word of {SEARCH_FILE}"
         raise InputError.at(path, table.line_num, f"expected {expected}") from None

@@ -268,6 +268,7 @@ def lattices(folder, name):
 def use_model(model, folder):
     list(bridge.Recognizer(model, NgramModel.flat(["call", "two"]), jobs=1).decode_all(utterance()))
     bridge.align(model, utterance(), folder / "aligned", jobs=1)
+    bridge.Spotter(model, ["call"], jobs=1).spot(utterance())
 
 
 def gaussian(mean):
@@ -355,6 +356,27 @@ def semi_factored_models(folder, name):
     lm = SemiFactoredBigram.load(folder / name)
     lm.to_fst()
     lm.perplexity(["they own4 it[prominent=yes]"])
+
+
+@cache
+def stored_model():
+    return bridge.Model.load(TESTS / "bridge/recognition/stored/model-1.npz")
+
+
+@reader({"words.txt": 'call\n"two, five";nine\t2\n'})
+def keywords(folder, name):
+    bridge.Spotter(stored_model(), folder / name).spot(utterance())
+
+
+@reader(
+    {
+        "hits.tsv": "recording\tword\tstart\tend\tscore\na\tcall\t0.1\t0.5\t1.5\na\tcall\t2.0\t2.5\t0.5\n",
+        "search.json": '{"keywords": ["call", "two five"], "recordings": ["a"], "seconds": 3.5}',
+        "words.ctm": "a 1 0.1 0.4 call\na 1 0.5 0.3 two\na 1 0.8 0.3 five\n",
+    }
+)
+def hits(folder, _):
+    json.dumps(bridge.score_hits(folder, folder).to_dict(), allow_nan=False)
 
 
 def try_damaged(name, seed, folder):

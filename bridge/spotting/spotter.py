@@ -17,7 +17,7 @@ from bridge.corpus.utterance import Utterance
 from bridge.evaluation.hits import Hit
 from bridge.lattice.lattice import Lattice
 from bridge.neural.model import NeuralModel
-from bridge.recognition.model import Model, ModelLike, SpeechModel, as_model
+from bridge.recognition.model import Model, ModelLike, as_model
 from bridge.recognition.passes import only_result
 from bridge.runtime.builtin import companion
 from bridge.runtime.checkpoints import Checkpoints
@@ -73,7 +73,9 @@ class Spotter:
     ) -> None:
         if not (false_alarms is None or 0 < false_alarms < math.inf):
             raise InputError(f"false alarms per hour must be a positive number, not {false_alarms}")
-        self.model, self._lattices, self._device, self._jobs = as_model(model), lattices, device, jobs
+        if not isinstance(loaded := as_model(model), Model | NeuralModel):
+            raise InputError("spotting needs a trained model, or a neural one")
+        self.model, self._lattices, self._device, self._jobs = loaded, lattices, device, jobs
         known = self.model.lexicon_for(lexicon)
         self.keywords, self.lexicon = pronounced(words, self.model, known, guess)
         parameters, hearing = _parts(self.model, device)
@@ -81,7 +83,7 @@ class Spotter:
         verifier = None
         if verify and false_alarms and (lm := lm or companion(model, LM_FILE)):
             first_rows = np.array([rows.min() for rows in parameters.rows])
-            verifier = Verifier(self.model, lm, lexicon, first_rows)
+            verifier = Verifier(self.model, lm, first_rows)
         phones = np.array([keyword.phones(known) for keyword in self.keywords])
         threshold = -math.log10(false_alarms) if false_alarms else -math.inf
         network = build_network([*self.keywords, *others], parameters, search.duration_weight)
@@ -157,12 +159,12 @@ class Spotter:
         return results
 
 
-def _parts(model: SpeechModel, device: str) -> tuple[Parameters, Callable[[], Hearing]]:
+def _parts(model: Model | NeuralModel, device: str) -> tuple[Parameters, Callable[[], Hearing]]:
     if isinstance(model, NeuralModel):
         parameters = Parameters(model.tying, model.units.transitions, [model.units.outputs], None)
         return parameters, partial(NetworkHearing, model, device)
-    if not isinstance(model, Model) or len(model.acoustic.video_streams) == len(model.acoustic.streams):
-        raise InputError("spotting needs a trained model that listens, or a neural one")
+    if len(model.acoustic.video_streams) == len(model.acoustic.streams):
+        raise InputError("spotting needs a model that listens, and this one only watches")
     if device != "cpu":
         raise InputError(f"only a neural model can spot on {device!r}")
     acoustic = model.acoustic.by_ear if model.is_audiovisual else model.acoustic

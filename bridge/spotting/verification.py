@@ -4,29 +4,32 @@ The filler knows no words, so it cannot tell that `stand` is the end of `underst
 """
 
 from collections import deque
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from bridge.graph.network import PAUSE
-from bridge.recognition.model import SpeechModel
+from bridge.neural.model import NeuralModel
+from bridge.recognition.model import Model
 from bridge.recognition.recognizer import Recognizer
 from bridge.runtime import lanes
 from bridge.runtime.language_files import LazyModel
 from bridge.search.engine import Query, open_engine
-from bridge.search.space import Beams, SearchSpace
+from bridge.search.space import Beams
 from bridge.search.trellis import Trellis
 from bridge.spotting.hearing import Table
 from bridge.spotting.keywords import Keyword
 from lexicons import InputError
 from lexicons.arrays import Floats, Ints, Records
-from lexicons.lexicon import LexiconLike
+from lexicons.lm.binding import words_of
 from lexicons.lm.grammar import LanguageModelLike
 from lexicons.lookup import comparable
 
 BEFORE, AFTER = 0.5, 0.4  # seconds about a peak
 _BEAMS = Beams(beam=8.0, lattice_beam=0.0, max_active=300, min_active=50)
 _FARTHEST = 0.15  # seconds from a word boundary that are told apart
+_FREE_FRAMES = 9  # that fit any state, so that a path can finish its word
 _MOST_GAIN = 30.0
 
 
@@ -62,16 +65,20 @@ class Recent:
 
 
 class Verifier:
-    def __init__(
-        self, model: SpeechModel, lm: LanguageModelLike, lexicon: LexiconLike | None, first_rows: Ints
-    ) -> None:
-        if not LazyModel(lm).summary.ngrams:
+    def __init__(self, model: Model | NeuralModel, lm: LanguageModelLike, first_rows: Ints) -> None:
+        summary, lexicon = LazyModel(lm).summary, model.lexicon
+        if not summary.ngrams:
             raise InputError("hits are verified by an n-gram model, which can begin and end anywhere")
-        recognizer = Recognizer(model, lm, lexicon=lexicon)
-        self._space, self._engine, self._entries = recognizer.space, open_engine(), recognizer.lexicon.entries
+        # A large dictionary's other words would take longer to prepare than a short search.
+        needed = {
+            n for word in words_of(summary.vocabulary) for n in lexicon.find(lexicon.index.untagged(word))
+        }
+        lexicon = lexicon.rewritten(lexicon.entries[n] for n in sorted(needed)) if needed else lexicon
+        recognizer = Recognizer(replace(model, lexicon=lexicon), lm)
+        self._space, self._engine = recognizer.space, open_engine()
         self._columns = self._space.graph.columns + first_rows
-        marks = np.flatnonzero(np.bincount(self._space.graph.arcs["word"] + 1)) - 1
-        self._vocabulary = {self._word(mark) for mark in marks[marks > PAUSE].tolist()}
+        self._words = [comparable(entry.word.plain) for entry in recognizer.lexicon]
+        self._vocabulary = set(self._words)
 
     def __call__(self, keyword: Keyword, peak: Records, recent: Recent) -> Evidence | None:
         """None if some stretch has no path."""
@@ -79,26 +86,24 @@ class Verifier:
         first = max(int(peak["start"]) - round(BEFORE * rate), recent.first)
         ratios = recent.ratios(first, min(int(peak["end"]) + round(AFTER * rate), recent.stop), self._columns)
         start, end = int(peak["start"]) - first, int(peak["end"]) - first
-        if start < 0 or not (free := self._best(space.open_ended, ratios)):
+        ratios = np.pad(ratios, ((0, _FREE_FRAMES), (0, 0)))
+        if start < 0 or not (free := self._best(ratios)):
             return None
-        sides = self._best(space, ratios[:start]), self._best(space.open_ended, ratios[end:])
+        sides = self._best(ratios[:start]), self._best(ratios[end:])
         through = peak["total"] / space.lm_weight - sum(side.costs().sum() for side in sides if side)
         gain = float(np.clip(through + free.costs().sum(), -_MOST_GAIN, _MOST_GAIN))
         marks, ends = free.marks("word")
-        boundaries = np.append([0] * (first == 0), ends if peak["end"] >= recent.stop else ends[:-1])
+        boundaries = np.append([0] * (first == 0), np.minimum(ends, recent.stop - first))
         distances = abs(boundaries[:, None] - [start, end]).min(axis=0, initial=len(ratios)) / rate
-        said = f" {' '.join(self._word(mark) for mark in marks.tolist() if mark != PAUSE)} "
+        said = f" {' '.join(self._words[mark - 1] for mark in marks.tolist() if mark != PAUSE)} "
         known = [
             words for own in keyword.readings if self._vocabulary.issuperset(words := [*map(comparable, own)])
         ]
         recognized = any(f" {' '.join(words)} " in said for words in known) if known else None
         return Evidence(gain, recognized, float(np.minimum(distances, _FARTHEST).sum()))
 
-    def _best(self, space: SearchSpace, ratios: Floats) -> Trellis | None:
+    def _best(self, ratios: Floats) -> Trellis | None:
         for beams in (_BEAMS, _BEAMS.widened(2)) if len(ratios) else ():
-            if found := self._engine.search(space, None, [Query(ratios)], beams)[0]:
+            if found := self._engine.search(self._space, None, [Query(ratios)], beams)[0]:
                 return found.best_path()
         return None
-
-    def _word(self, mark: int) -> str:
-        return comparable(self._entries[mark - 1].word.plain)

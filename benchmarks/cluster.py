@@ -75,10 +75,11 @@ def training(inputs: Inputs, worker: ProcessPoolExecutor) -> dict:
     # Two shards to a task, so that tasks add statistics too; and Gaussians split however little they hear.
     pool.MOST_TASKS, shards.SHARD_SECONDS = 2, (SHARD_SECONDS, SHARD_SECONDS)
     gmm.FEWEST_FRAMES, gmm.FRAMES_TO_SPLIT = 0, 0.01
-    meter, mapping, pickling = Meter(worker), [], []
+    meter, mapping, pickling, packing = Meter(worker), [], [], []
     pool.ShardPool.sum, pool.ShardPool.map = (
         _timed(x, mapping) for x in (pool.ShardPool.sum, pool.ShardPool.map)
     )
+    cluster._packed = _timed(cluster._packed, packing)
     timed, plain = _timed(cluster.pickled, pickling), cluster.pickled
     cluster.pickled = lambda value: (plain if callable(value) else timed)(value)
     start = time.process_time()
@@ -98,8 +99,8 @@ def training(inputs: Inputs, worker: ProcessPoolExecutor) -> dict:
     seconds = {
         "workers": times * work / WORKERS + sum(step[0].reading for step in steps),
         "describing shards": times * sum(pickling),
-        "adding statistics": TASKS / pool.MOST_TASKS * (sum(mapping) - sum(pickling)),
-        "trees and updates": own - sum(mapping),
+        "adding statistics": TASKS / pool.MOST_TASKS * (sum(mapping) - sum(pickling) - sum(packing)),
+        "trees, updates and packing": own - sum(mapping) + sum(packing),
         "transit": sum(gigabytes.values()) * 1e9 / BYTES_A_SECOND,
     }
     return {
@@ -140,8 +141,8 @@ def recognition(command, inputs: Inputs, worker: ProcessPoolExecutor, **options)
 
 def _timed(method, seconds: list):
     @wraps(method)
-    def timed(*arguments):
-        start, result = time.process_time(), method(*arguments)
+    def timed(*arguments, **options):
+        start, result = time.process_time(), method(*arguments, **options)
         seconds.append(time.process_time() - start)
         return result
 

@@ -77,7 +77,7 @@ COMMANDS = {
     "disfluency-label": Command("disfluency label {test}/text {out} --ids"),
     "disfluency-score": Command("disfluency score {markup_txt}"),
     "analyze-styles": Command("analyze styles en {test} {out} --by style"),
-    "analyze-repeats": Command("analyze repeats en {test} {out} --by style"),
+    "analyze-repeats": Command("analyze repeats en {repeated} {out} --by style"),
     "analyze-splits": Command("analyze splits en {out} --tag stress", sizes=ONCE),
 }
 

@@ -67,6 +67,16 @@ class Inputs:
         self._corpus("test", path)
 
     @kept
+    def repeated(self, path: Path) -> None:
+        """Every other test utterance, twice."""
+        path.mkdir(exist_ok=True)
+        for name in ("wav.scp", "text", "utt2spk", "utt2style"):
+            rows = list(_table(self.test / name).items())[::2]
+            copies = ((id, x, style) for id, x in rows for style in ("neutral", "other"))
+            lines = (f"{id}-{style} {style if name == 'utt2style' else x}\n" for id, x, style in copies)
+            (path / name).write_text("".join(lines))
+
+    @kept
     def recording(self, path: Path) -> None:
         """One file of six minutes, usually."""
         path.mkdir(exist_ok=True)

@@ -73,11 +73,9 @@ class Cluster(Workers):
     """Functions and items are copied to the workers, so only results and files come back."""
 
     def map(self, function: Callable[[T], R], items: Iterable[T], ahead: int = 2) -> Iterator[R]:
-        file, content = exchange_folder() / f"{uuid.uuid4().hex}.task", pickled(function)
-        parcel = _Parcel(file, hashlib.sha256(content).digest(), code_version(), Path.cwd())
+        file = exchange_folder() / f"{uuid.uuid4().hex}.task"
         try:
-            file.write_bytes(content)
-            del content
+            parcel = _packed(function, file)
             # As plain bytes, or Dask would search them for tasks of its own.
             tasks = (pickle.dumps((parcel, pickled(item))) for item in items)
             yield from super().map(_perform, tasks, ahead)
@@ -97,6 +95,11 @@ class _Parcel(NamedTuple):
     digest: bytes
     version: str
     directory: Path  # that relative paths and a corpus's commands start from
+
+
+def _packed(function: object, file: Path) -> _Parcel:
+    file.write_bytes(content := pickled(function))
+    return _Parcel(file, hashlib.sha256(content).digest(), code_version(), Path.cwd())
 
 
 class _Surroundings:

@@ -25,12 +25,13 @@ class ShardPool:
         self._pool, self.threads = pool, threads
         self._first, self._kept = _paths(recorded), set[Path]()
 
-    def map(self, task: Callable[[Shard], R], shards: Sequence[Shard]) -> list[R]:
-        return list(chain.from_iterable(self._run(task, shards, list)))
+    def map(self, task: Callable[[Shard], R], shards: Sequence[Shard], *, listens: bool = False) -> list[R]:
+        """Only a task that `listens` gets the shards' speakers, who take long to send to a worker."""
+        return list(chain.from_iterable(self._run(task, shards if listens else _silent(shards), list)))
 
     def sum(self, task: Callable[[Shard], R], shards: Sequence[Shard]) -> R:
         """In an order that depends on the shards alone."""
-        total: R = reduce(add, self._run(task, shards, partial(reduce, add)))
+        total: R = reduce(add, self._run(task, _silent(shards), partial(reduce, add)))
         return total
 
     def keep(self, shards: Sequence[Shard]) -> None:
@@ -57,6 +58,11 @@ class ShardPool:
     def _sweep(self, shard: Shard) -> None:
         for path in set(shard.folder.iterdir()) - _paths([shard]) - self._kept - self._first:
             shutil.rmtree(path, ignore_errors=True)
+
+
+def _silent(shards: Sequence[Shard]) -> list[Shard]:
+    """They still share their `files` with the originals."""
+    return [replace(shard, speakers=[]) for shard in shards]
 
 
 def _perform(

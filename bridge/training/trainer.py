@@ -226,11 +226,11 @@ class Trainer:
                 self._change(n, gmm=(flat := Gmm.flat(tree.leaves, stream.gmm.dimension)))
                 sums = self._sum(statistics.mixture_statistics, stream=n)
                 self._change(n, gmm=flat.reestimated(sums, self._smoothing))
-            for own in self._pool.map(partial(speaker_warps, model=self.model), self._shards):
+            for own in self._pool.map(partial(speaker_warps, model=self.model), self._shards, listens=True):
                 warps |= own
-            self._each(partial(warp_features, model=self.model, warps=warps))
+            self._pool.map(partial(warp_features, model=self.model, warps=warps), self._shards, listens=True)
             self._each(partial(statistics.project, model=self.model))
-        self._pool.map(partial(warp_features, model=self.model, warps=warps), self._copies)
+        self._pool.map(partial(warp_features, model=self.model, warps=warps), self._copies, listens=True)
         self.model = replace(self.model, vtln=True)
         logger.info("Speakers' warps lie between %.2f and %.2f", min(warps.values()), max(warps.values()))
 

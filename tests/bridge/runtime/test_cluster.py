@@ -59,7 +59,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(spoken, pbridge, 
         return contents(tmp_path / out)
 
     expected, processes = run("here"), []
-    killer = Killer(processes, 40)
+    killer = Killer(processes, 25)
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"plugins": [killer]}}
     options["scheduler_kwargs"] |= {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=0, **options) as dask:

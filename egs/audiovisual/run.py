@@ -27,7 +27,7 @@ class FrontEnds(NamedTuple):
 
 
 COMMON = FrontEnds("mfcc", "mean", "lips:70", "mouth", UNADAPTED)
-# A vote gains nothing from systems that hear and see alike, so two more have front ends of their own.
+# A vote gains nothing from systems that hear and see alike, so the voters have front ends of their own.
 NARROW = FrontEnds("plp", "variance", "lips:45", "lips", UNADAPTED)
 WIDE = FrontEnds("mfcc", "variance", "lips:91", "face", ADAPTED)
 
@@ -43,10 +43,13 @@ AUDIOVISUAL = {
     "articulatory": (COMMON, AsynchronySettings(kind="articulatory")),
     "coupled_1_plp": (NARROW, AsynchronySettings(slack=1)),
     "coupled_2_adapted": (WIDE, AsynchronySettings(slack=2, across="silence")),
+    "coupled_1_adapted": (NARROW._replace(stages=ADAPTED), AsynchronySettings(slack=1)),
+    "articulatory_adapted": (COMMON._replace(stages=ADAPTED), AsynchronySettings(kind="articulatory")),
 }
 VOTES = {
-    "rover_coupled": ("coupled_2_adapted", "coupled_1_plp", "coupled_2"),
-    "rover_articulatory": ("coupled_2_adapted", "coupled_1_plp", "articulatory"),
+    "rover_coupled": ("coupled_2_adapted", "coupled_1_adapted", "coupled_2"),
+    "rover_articulatory": ("coupled_2_adapted", "coupled_1_adapted", "articulatory_adapted"),
+    "rover_one_adapted": ("coupled_2_adapted", "coupled_1_plp", "articulatory"),
     "rover_common_front_end": ("coupled_2", "coupled_1", "articulatory"),
 }
 SYSTEMS, HEADLINE_VOTE = AUDIO | AUDIOVISUAL, "rover_articulatory"
@@ -153,6 +156,7 @@ def run(recipe: Recipe) -> dict:
         figure.savefig(recipe.out / f"asynchrony-{name}.png", dpi=110)
     across = across_silence(recipe, data[COMMON.view], systems["articulatory"].weights["clean"])
     pairs = [*COMPARISONS, *((vote, best if best in voters else voters[0]) for vote, voters in VOTES.items())]
+    pairs.append((HEADLINE_VOTE, min(AUDIOVISUAL, key=lambda name: means[name].wer)))  # with hindsight
     return {
         "headline": {
             "wer_reduction": watching["reduction"],

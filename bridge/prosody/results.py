@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 from bridge.corpus.labels import file_name
 from bridge.corpus.prosody_tables import PROSODY_FILE, write_prosody_table
-from bridge.corpus.reading import CorpusLike
+from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.prosody.analyzer import ProsodyAnalyzer
 from bridge.prosody.words import ProsodicWord, Prosody
 from bridge.recognition.model import ModelLike
-from bridge.recognition.results import write_alignments
+from bridge.recognition.results import resumable_inputs, write_alignments
+from bridge.runtime.checkpoints import Checkpoints
 from bridge.runtime.failures import Failure, Outcome
 from bridge.runtime.progress import progress
 from lexicons import InputError
 from lexicons.prosody import LEVELS, UNLABELLED, WordProsody
-from lexicons.storage import output_folder
+from lexicons.storage import output_folder, work_folder
 from lexicons.text import AnyPath
 
 if TYPE_CHECKING:
@@ -44,8 +45,9 @@ def label_prosody(
     The options are `ProsodyAnalyzer`'s, such as `lm`. `plot=bridge.plot_prosody` adds pictures.
     """
     with output_folder(out, overwrite) as folder:
-        analyzer = ProsodyAnalyzer(model, **options)
-        results = list(analyzer.analyze_all(corpus))
+        analyzer, corpus = ProsodyAnalyzer(model, **options), read_corpus(corpus)
+        inputs = resumable_inputs("prosody", model, corpus, options | {"labeller": analyzer.labeller})
+        results = list(analyzer.analyze_all(corpus, Checkpoints(work_folder(folder), inputs)))
         found = {result.alignment.utterance.id: result for result in results if isinstance(result, Prosody)}
         rows = (
             (id, index, token.label, WordProsody(word.boundary, word.prominence), _cells(word))

@@ -157,7 +157,7 @@ class Recipe:
         key, record = digest([described.encode(), *inputs]), self.out / "steps" / f"{name}.json"
         begun, audio = record.exists(), fingerprint(audio_state(corpus), file_content).hex()
         last = json.loads(record.read_bytes()) if begun and (self.out / name).exists() else {}
-        if (last.get("key"), last.get("audio", audio)) != (key, audio):
+        if (last.get("key"), last.get("audio")) != (key, audio):
             logger.info("Step %s", name)
             if not (self.out / name).exists() or begun:
                 _write_json(record, {})

@@ -75,7 +75,7 @@ def test_training_that_cannot_succeed_keeps_nothing(spoken, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("command", ["decode", "align"])
+@pytest.mark.parametrize("command", ["decode", "align", "prosody"])
 def test_only_the_parts_that_are_left_are_done(command, model, spoken, tmp_path, monkeypatch, pbridge):
     monkeypatch.setattr(passes, "BATCH_SECONDS", 0.1)
     corpus = shutil.copytree(spoken / "test", tmp_path / "corpus")

@@ -1,3 +1,4 @@
+import _ctypes
 import os
 import shutil
 import sys
@@ -26,6 +27,21 @@ def pytest_runtest_setup(item):
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["PBRIDGE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+def unload_synthesiser():
+    """espeak-ng's output depends on all that it has said, and a test's must not depend on those before it."""
+    if synthesis._espeak.cache_info().currsize:
+        library, _ = synthesis._espeak()
+        library.espeak_Terminate()
+        synthesis._espeak.cache_clear()
+        _ctypes.dlclose(library._handle)
+
+
+@pytest.fixture(autouse=True)
+def fresh_synthesiser():
+    yield
+    unload_synthesiser()
 
 
 @pytest.fixture(params=["native", pytest.param("k2", marks=pytest.mark.k2)])
@@ -91,8 +107,10 @@ def sctk():
 def spoken(tmp_path_factory):
     """A folder with synthetic `train` and `test` corpora, `lexicon.txt` and `flat.arpa`."""
     folder = tmp_path_factory.mktemp("spoken")
+    unload_synthesiser()
     synthesis.write_corpus(folder / "train", ["m1", "m2", "m3", "f1", "f2", "f3"], sentences=20, seed=1)
     synthesis.write_corpus(folder / "test", ["m7", "f4"], sentences=5, seed=2)
+    unload_synthesiser()
     (folder / "lexicon.txt").write_text(synthesis.DICTIONARY)
     words = [*synthesis.WORDS, "</s>"]
     unigrams = "".join(f"-1.176 {word}\n" for word in words)

@@ -122,8 +122,8 @@ def test_a_repeated_word_has_a_ctm_row_each_time(model, spoken, tmp_path):
 
 
 def test_any_rate_aligns_and_a_replaced_file_is_heard_afresh(model, tmp_path, caplog):
-    samples, aligner = said("call two nine"), bridge.Aligner(model)
-    (tmp_path / "a.txt").write_text("call two nine")
+    samples, aligner = said("dial zero nine"), bridge.Aligner(model)  # a closure would blur a word's start
+    (tmp_path / "a.txt").write_text("dial zero nine")
 
     def starts(rate, lead):
         soundfile.write(

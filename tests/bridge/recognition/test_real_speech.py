@@ -12,8 +12,7 @@ def an4(shared):
     corpus = bridge.Corpus([*data.train, *data.dev])
     speakers = sorted({utterance.speaker for utterance in corpus})
     held_out, heard = speakers[::20], [s for n, s in enumerate(speakers) if n % 20][::2]
-    training = [u for u in corpus if u.speaker in heard]
-    model = bridge.train(training, shared / "an4/etc/an4.dic", bridge.Settings(speeds=()))
+    model = bridge.train([u for u in corpus if u.speaker in heard], shared / "an4/etc/an4.dic")
     return model, bridge.Corpus(u for u in corpus if u.speaker in held_out), shared / "an4/etc/an4.lm"
 
 

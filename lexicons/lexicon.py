@@ -132,6 +132,13 @@ class Lexicon:
         )
         return apply_schemes(other, own.schemes)
 
+    def restricted(self, tokens: Iterable[str]) -> "Lexicon":
+        """With only these tokens' words, in all their forms."""
+        sought = {spelling for token in tokens for spelling in (token, self.index.untagged(token))}
+        return self.rewritten(
+            self.entries[n] for n in sorted({n for word in sought for n in self.find(word)})
+        )
+
     def with_counts(self, counts: Mapping[str, int]) -> "Lexicon":
         """With the counts of a text's tokens, for the schemes that suit themselves to one."""
         lexicon = copy(self)

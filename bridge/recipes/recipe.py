@@ -154,10 +154,10 @@ class Recipe:
         described = repr(
             [(u.id, u.speaker, u.duration, u.text, u.prosody, *u.labels.items()) for u in corpus]
         )
-        key, record = digest([described.encode(), *inputs]), self.out / "steps" / f"{name}.json"
-        begun, audio = record.exists(), fingerprint(audio_state(corpus), file_content).hex()
-        last = json.loads(record.read_bytes()) if begun and (self.out / name).exists() else {}
-        if (last.get("key"), last.get("audio")) != (key, audio):
+        key = digest([described.encode(), fingerprint(audio_state(corpus), file_content), *inputs])
+        record = self.out / "steps" / f"{name}.json"
+        begun = record.exists()
+        if not (begun and (self.out / name).exists() and json.loads(record.read_bytes()).get("key") == key):
             logger.info("Step %s", name)
             if not (self.out / name).exists() or begun:
                 _write_json(record, {})
@@ -168,7 +168,7 @@ class Recipe:
                 "failures": len(outcome.failures),
                 "cpu_seconds": seconds,
             }
-            _write_json(record, {"key": key, "audio": audio, "summary": summary})
+            _write_json(record, {"key": key, "summary": summary})
         self._steps[name] = json.loads(record.read_bytes())["summary"]
         return self.out / name
 

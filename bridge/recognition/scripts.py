@@ -63,9 +63,7 @@ class Scripts:
             lexicon = model.with_guesses(lexicon, filter(fragment, tokens))
         possible = {token: readings(token, lexicon) for token in tokens}
         words = {word for own in possible.values() for reading in own for word in reading}
-        sought = words | {lexicon.index.untagged(word) for word in words}
-        needed = sorted({n for word in sought for n in lexicon.find(word)})
-        known = lexicon.rewritten(lexicon.entries[n] for n in needed)
+        known = lexicon.restricted(words)
         if guess:
             known = model.with_guesses(known, words)
         self.readings = {

@@ -88,9 +88,10 @@ class Stream:
                 return iter(())
             depths = scores / self._level.value
             scores = rarity(depths, task.phones[peaks["word"]])
-            for n in np.flatnonzero(worth_verifying(scores, depths, task.threshold)) if task.verifier else ():
-                evidence = task.verifier and task.verifier(task.keywords[peaks[n]["word"]], peaks[n], recent)
-                scores[n] = verified_rarity(scores[n], evidence) if evidence else scores[n]
+            if verify := task.verifier:
+                for n in np.flatnonzero(worth_verifying(scores, depths, task.threshold)):
+                    if evidence := verify(task.keywords[peaks[n]["word"]], peaks[n], recent):
+                        scores[n] = verified_rarity(scores[n], evidence)
         kept = scores >= task.threshold
         words = [task.keywords[word].text for word in peaks["word"][kept].tolist()]
         starts, ends = ((peaks[edge][kept] / self._rate).tolist() for edge in ("start", "end"))

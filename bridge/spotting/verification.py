@@ -70,10 +70,7 @@ class Verifier:
         if not summary.ngrams:
             raise InputError("hits are verified by an n-gram model, which can begin and end anywhere")
         # A large dictionary's other words would take longer to prepare than a short search.
-        needed = {
-            n for word in words_of(summary.vocabulary) for n in lexicon.find(lexicon.index.untagged(word))
-        }
-        lexicon = lexicon.rewritten(lexicon.entries[n] for n in sorted(needed)) if needed else lexicon
+        lexicon = lexicon.restricted(words_of(summary.vocabulary)) or lexicon
         recognizer = Recognizer(replace(model, lexicon=lexicon), lm)
         self._space, self._engine = recognizer.space, open_engine()
         self._columns = self._space.graph.columns + first_rows

@@ -80,7 +80,8 @@ class Recipe:
         words = lexicon.read_bytes() if isinstance(lexicon, Path) else b""
         if isinstance(lexicon, Lexicon):
             words = repr((lexicon.entries, lexicon.background.units)).encode()
-        return self._step(name, corpus, [repr(settings).encode(), words], work)
+        cuts = fingerprint(settings.segmentation and Path(settings.segmentation), file_content)
+        return self._step(name, corpus, [repr(settings).encode(), words, cuts], work)
 
     def decode(self, name: str, model: Path, corpus: Corpus, lm: Path, **options: Any) -> Path:
         options |= self._search

@@ -39,7 +39,7 @@ def test_a_recipe_resumes_and_repeats_only_what_changed(spoken, tmp_path, monkey
     assert len(trained) == 2
 
 
-def test_a_step_is_repeated_for_other_audio_but_not_for_a_copy(spoken, tmp_path, monkeypatch):
+def test_a_step_is_repeated_for_other_audio_or_cuts_but_not_for_a_copy(spoken, tmp_path, monkeypatch):
     steps = []
     monkeypatch.setattr(sys, "argv", ["run.py", "--corpus", str(spoken), "--out", str(tmp_path / "out")])
 
@@ -53,6 +53,11 @@ def test_a_step_is_repeated_for_other_audio_but_not_for_a_copy(spoken, tmp_path,
             if changed:
                 audio.write_bytes(audio.read_bytes()[:-2] + b"\1\1")
             recipe.train("model", bridge.read_corpus(tmp_path / name), None)
+            assert len(steps) == expected
+        corpus, cuts = bridge.read_corpus(tmp_path / "c"), tmp_path / "cuts.ctm"
+        for label, expected in (("a", 3), ("a", 3), ("b", 4)):
+            cuts.write_text(f"x 1 0 1 {label}")
+            recipe.train("model", corpus, None, bridge.Settings(segmentation=str(cuts)))
             assert len(steps) == expected
         return {"headline": {"steps": len(steps)}}
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
@@ -20,6 +21,8 @@ _FETCHES_CODE = re.compile(
     r'"(\w*_implementation\w*(?=": (\{|"[^"]*/))|(quantization_config|transformers_weights)(?=": [^n]))'
 )
 _ONLY_FOR_TRAINING = "masked_spec_embed"
+# Transformers patches its own classes while it loads, and two loads at once can leave the patches in place.
+_LOADING = threading.Lock()
 # Attention costs the square of the length, so long audio is read in windows that overlap by a margin.
 WINDOW_FRAMES, MARGIN_FRAMES = 1500, 100
 
@@ -35,14 +38,15 @@ def _transformers(name: str) -> Iterator[Any]:
         raise InputError(PRETRAINED_HINT)
     import transformers
 
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()
-    try:
-        yield transformers
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot load {name!r}: {str(error).strip().splitlines()[0]}") from None
-    finally:
-        transformers.logging.set_verbosity(verbosity)
+    with _LOADING:
+        verbosity = transformers.logging.get_verbosity()
+        transformers.logging.set_verbosity_error()
+        try:
+            yield transformers
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot load {name!r}: {str(error).strip().splitlines()[0]}") from None
+        finally:
+            transformers.logging.set_verbosity(verbosity)
 
 
 def load_pretrained(kind: str, name: str) -> Any:

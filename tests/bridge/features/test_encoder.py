@@ -1,5 +1,6 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -169,3 +170,11 @@ def test_mistakes_that_need_no_encoder_are_explained(monkeypatch, spec, message)
     monkeypatch.setattr(pretrained, "find_spec", lambda _: None)
     with pytest.raises(InputError, match=message):
         open_front_end(spec)
+
+
+def test_threads_that_load_at_once_leave_the_library_as_it_was(tiny):
+    transformers = pytest.importorskip("transformers")
+    before = transformers.PreTrainedModel.tie_weights
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(pretrained.load_pretrained, ["AutoModel"] * 32, [tiny] * 32))
+    assert transformers.PreTrainedModel.tie_weights is before

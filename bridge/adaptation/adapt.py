@@ -14,8 +14,10 @@ from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.corpus.utterance import Corpus
 from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.recognition.model import Model, ModelLike, as_model
+from bridge.recognition.parts import checkpoints_for
 from bridge.recognition.recognizer import Recognizer, with_recognized_text
 from bridge.runtime.builtin import companion
+from bridge.runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
 from bridge.runtime.failures import Outcome, log_left_out, write_failures
 from bridge.runtime.model_folders import LM_FILE
 from lexicons import InputError
@@ -37,7 +39,7 @@ def adapt(model: ModelLike, corpus: CorpusLike, method: str = "combined", **opti
     Utterances without a transcript, or all if `unsupervised`, are recognised with `lm` or the model's own.
     The other options are `settings` and `Aligner`'s. Utterances that cannot be used are logged and left out.
     """
-    adapted, outcome = _adapt(model, corpus, method, **options)
+    adapted, outcome = _adapt(model, read_corpus(corpus), method, NO_CHECKPOINTS, **options)
     log_left_out(logger, outcome.failures)
     return adapted
 
@@ -53,7 +55,9 @@ def adapt_into(
 ) -> Outcome:
     """As `adapt`, saving the model, `failures.tsv`, and the labellers and language model that it had."""
     with output_folder(out, overwrite) as folder:
-        adapted, outcome = _adapt(model, corpus, method, **options)
+        corpus = read_corpus(corpus)
+        with checkpoints_for(folder, f"adapt {method}", model, corpus, options) as checkpoints:
+            adapted, outcome = _adapt(model, corpus, method, checkpoints, **options)
         save_adapted(adapted, model, outcome, folder)
     return outcome
 
@@ -68,8 +72,9 @@ def save_adapted(adapted: Model, source: ModelLike, outcome: Outcome, folder: Pa
 
 def _adapt(
     source: ModelLike,
-    corpus: CorpusLike,
+    corpus: Corpus,
     method: str,
+    checkpoints: Checkpoints,
     *,
     lm: LanguageModelLike | None = None,
     unsupervised: bool = False,
@@ -80,7 +85,7 @@ def _adapt(
         raise InputError(f"there is no method {method!r}; choose from {', '.join(METHODS)}, {VTLN}")
     if not isinstance(model := as_model(source), Model):
         raise InputError("only a GMM-HMM can be adapted, and this model is a network")
-    corpus, lm = read_corpus(corpus), companion(source, LM_FILE) if lm is None else lm
+    lm = companion(source, LM_FILE) if lm is None else lm
     if unsupervised:
         corpus = Corpus(
             (replace(u, text=None, prosody=None, word_times=None) for u in corpus), corpus.failures
@@ -89,9 +94,12 @@ def _adapt(
     if lm is None and len(unknown) == len(corpus) > 0:
         raise InputError("without transcripts this model needs a language model; give one with --lm")
     adapted, settings = model, settings or AdaptationSettings()
-    for _ in range(settings.iterations):
+    for iteration in range(settings.iterations):
+        evidence: WarpScores | Statistics
         evidence = WarpScores(model.acoustic) if method == VTLN else Statistics(model.acoustic, unknown)
-        outcome = gather(adapted, _transcribed(adapted, corpus, lm, options), evidence.add, **options)
+        own = checkpoints.within(str(iteration))
+        transcribed = _transcribed(adapted, corpus, lm, own, options)
+        evidence, outcome = gather(adapted, transcribed, evidence, own, **options)
         if (seconds := evidence.speech / FRAMES_PER_SECOND) < settings.least_speech or not seconds:
             logger.warning("%.1f s of usable speech is too little, so the model stays as it is", seconds)
             return model, outcome
@@ -105,7 +113,13 @@ def _adapt(
 
 
 def _transcribed(
-    model: Model, corpus: Corpus, lm: LanguageModelLike | None, options: dict[str, Any]
+    model: Model,
+    corpus: Corpus,
+    lm: LanguageModelLike | None,
+    checkpoints: Checkpoints,
+    options: dict[str, Any],
 ) -> Corpus:
     own = {name: value for name, value in options.items() if name not in _ALIGNING_ONLY}
-    return with_recognized_text(corpus, None if lm is None else lambda: Recognizer(model, lm, **own))
+    return with_recognized_text(
+        corpus, None if lm is None else lambda: Recognizer(model, lm, **own), checkpoints
+    )

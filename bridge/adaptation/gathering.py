@@ -1,7 +1,6 @@
 """Evidence from real transcripts: the aligner does its work, and what it is sure of is passed on."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -12,8 +11,11 @@ from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.recognition.aligner import Aligner
 from bridge.recognition.alignment import Alignment
 from bridge.recognition.model import Model
+from bridge.recognition.parts import parts_of
 from bridge.recognition.review import DOUBTFUL
+from bridge.runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
 from bridge.runtime.failures import Failure, Outcome
+from bridge.runtime.progress import progress
 from bridge.search.trellis import Trellis
 from lexicons.arrays import Bools, Floats
 
@@ -40,23 +42,42 @@ class Heard(NamedTuple):
         return int(self.model.speech_leaves(0)[self.occupancy().leaves[:, 0]].sum())
 
 
-def gather(model: Model, corpus: Corpus, add: Callable[[Heard], None], **options: Any) -> Outcome:
-    """`add` is called on this thread, in an order that `jobs` does not change. Options are `Aligner`'s."""
-    aligner, used, failures = Aligner(model, refine=False, **options), set[str](), []
+class Evidence(Protocol):
+    def add(self, heard: Heard) -> None:
+        """Called on the gathering thread, in an order that `jobs` does not change."""
+
+
+E = TypeVar("E", bound=Evidence)
+
+
+def gather(
+    model: Model, corpus: Corpus, evidence: E, checkpoints: Checkpoints = NO_CHECKPOINTS, **options: Any
+) -> tuple[E, Outcome]:
+    """The evidence, with the corpus added to it. The options are `Aligner`'s."""
+    aligner = Aligner(model, refine=False, **options)
     assert isinstance(aligner.scored, Model)
-    for result in aligner.trace_all(corpus):
-        if isinstance(result, Failure):
-            failures.append(result)
-        elif result.alignment.confidence >= DOUBTFUL:
-            alignment, whole, frames, path = result
-            trusted = _trusted(alignment, len(frames))
-            add(Heard(alignment.utterance, aligner.scored.acoustic, frames, path, trusted, whole))
-            used.add(whole)
+    trace, scored = aligner.tracer(corpus), aligner.scored.acoustic
+
+    def hear(state: tuple[E, set[str], list[Failure]], part: list[Utterance]) -> None:
+        evidence, used, failures = state
+        for result in trace(Corpus(part)):
+            if isinstance(result, Failure):
+                failures.append(result)
+            elif result.alignment.confidence >= DOUBTFUL:
+                alignment, whole, frames, path = result
+                trusted = _trusted(alignment, len(frames))
+                evidence.add(Heard(alignment.utterance, scored, frames, path, trusted, whole))
+                used.add(whole)
+        advance(len(part))
+
+    start = evidence, set[str](), list(corpus.failures)
+    with progress("Whole corpus", len(corpus)) as advance:
+        evidence, used, failures = checkpoints.fold("evidence", hear, parts_of(corpus), start)
     accounted = used | {failure.utterance for failure in failures}
     failures += [
         Failure(u.id, "its audio hardly matches its transcript") for u in corpus if u.id not in accounted
     ]
-    return corpus.outcome(failures)
+    return evidence, corpus.outcome(failures)
 
 
 def _trusted(alignment: Alignment, frames: int) -> Bools:

@@ -14,7 +14,9 @@ from bridge.corpus.video import without_video
 from bridge.evaluation.errors import score
 from bridge.features.extraction import remembered
 from bridge.recognition.model import Model, ModelLike, as_model
+from bridge.recognition.parts import checkpoints_for
 from bridge.recognition.recognizer import Recognizer
+from bridge.runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
 from bridge.runtime.failures import Failure, Outcome, first_reasons, log_left_out
 from bridge.runtime.model_folders import language_model_for
 from bridge.runtime.tables import write_table
@@ -45,7 +47,7 @@ def tune_streams(
 
     The options are `Recognizer`'s. Utterances that cannot be used are logged and left out.
     """
-    tuned = _tune(model, read_corpus(corpus), language_model_for(model, lm), options)
+    tuned = _tune(model, read_corpus(corpus), language_model_for(model, lm), NO_CHECKPOINTS, options)
     log_left_out(logger, tuned.outcome.failures)
     return tuned
 
@@ -61,14 +63,22 @@ def tune_streams_into(
 ) -> Outcome:
     """As `tune_streams`, saving what `adapt_into` does and a table of the weights that were tried."""
     with output_folder(out, overwrite) as folder:
-        tuned = _tune(model, read_corpus(corpus), language_model_for(model, lm), options)
+        corpus, lm = read_corpus(corpus), language_model_for(model, lm)
+        with checkpoints_for(folder, "tune-streams", model, corpus, options | {"lm": lm}) as checkpoints:
+            tuned = _tune(model, corpus, lm, checkpoints, options)
         save_adapted(tuned.model, model, tuned.outcome, folder)
         names = [stream.source.front_end for stream in tuned.model.acoustic.streams]
         write_table(folder / TUNING_FILE, [*names, "wer"], ([*own, wer] for own, wer in tuned.tried.items()))
     return tuned.outcome
 
 
-def _tune(source: ModelLike, corpus: Corpus, lm: LanguageModelLike, options: dict[str, Any]) -> TunedStreams:
+def _tune(
+    source: ModelLike,
+    corpus: Corpus,
+    lm: LanguageModelLike,
+    checkpoints: Checkpoints,
+    options: dict[str, Any],
+) -> TunedStreams:
     if not isinstance(model := as_model(source), Model) or len(model.stream_weights) == 1:
         raise InputError("this model has one stream, so there are no weights to choose")
     is_second = np.array(sides([s.source.front_end for s in model.acoustic.streams]), bool)
@@ -83,7 +93,8 @@ def _tune(source: ModelLike, corpus: Corpus, lm: LanguageModelLike, options: dic
 
     def decode(step: int) -> None:
         recognizer = Recognizer(model.weighted(weights(step)), lm, **options)
-        results = list(recognizer.map(corpus, lambda utterance, found: (utterance.id, found.best().text)))
+        own = checkpoints.within(str(step))
+        results = list(recognizer.map(corpus, lambda u, found: (u.id, found.best().text), own))
         failures[:] = sorted(result for result in results if isinstance(result, Failure))
         if len(failures) == len(results):
             raise InputError(f"there is no utterance to tune on. {first_reasons(failures)}")

@@ -11,10 +11,11 @@ from bridge.corpus.utterance import Corpus, Utterance
 from bridge.features.extraction import extract, normalized
 from bridge.recognition.aligner import why_unaligned
 from bridge.recognition.model import Model
+from bridge.recognition.parts import Labour
 from bridge.recognition.scripts import Scripts
+from bridge.runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
 from bridge.runtime.executors import Workers, workers
 from bridge.runtime.failures import Failure
-from bridge.runtime.progress import progress
 from bridge.search.engine import Engine, Query, open_engine, search_all
 from bridge.search.space import Beams
 from bridge.search.trellis import Trellis
@@ -44,6 +45,7 @@ def speech_fits(
     engine: str = "native",
     device: str = "cpu",
     jobs: int | None = None,
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
 ) -> list[Fit | Failure]:
     """Of the `wanted` utterances, from a strict alignment without adaptation.
 
@@ -52,21 +54,23 @@ def speech_fits(
     """
     tokens = corpus.subset(wanted).token_counts()
     scripts = Scripts(model, model.lexicon_for(lexicon), model.silence_for(None), tokens, guess)
-    results, searcher = list[Fit | Failure](), open_engine(engine, device)
-    with workers(jobs) as pool, progress("Aligning", len(corpus)) as advance:
-        for _, spoken in groupby(corpus, key=lambda utterance: utterance.speaker):
-            own, frames = list(spoken), dict[Utterance, Floats]()
-            for item in _features(model, own, ordinary, pool):
+    searcher = open_engine(engine, device)
+
+    def fitted(part: Corpus) -> Iterator[Fit | Failure]:
+        for _, spoken in groupby(part, key=lambda utterance: utterance.speaker):
+            frames = dict[Utterance, Floats]()
+            for item in _features(model, list(spoken), ordinary, pool):
                 if isinstance(item, Failure):
-                    results.append(item)
+                    yield item
                 elif (utterance := item[0]).id in wanted:
                     if failure := utterance.unpronounced(scripts.unknown.__contains__):
-                        results.append(failure)
+                        yield failure
                     else:
                         frames[utterance] = item[1]
-            results += _fits(model, scripts, frames, searcher, pool) if frames else []
-            advance(len(own))
-    return results
+            yield from _fits(model, scripts, frames, searcher, pool) if frames else []
+
+    with workers(jobs) as pool:
+        return list(Labour().in_parts(corpus, fitted, checkpoints, whole_speakers=True))
 
 
 def _features(

@@ -19,6 +19,7 @@ from bridge.corpus.utterance import Utterance
 from bridge.recognition.aligner import Aligner
 from bridge.recognition.alignment import Alignment
 from bridge.recognition.model import ModelLike
+from bridge.runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
 from bridge.runtime.executors import workers
 from bridge.runtime.failures import Failure, Outcome, UtteranceError
 from bridge.runtime.progress import progress
@@ -100,6 +101,7 @@ def analyze_styles(
     language: LanguageLike | None = None,
     ceiling: float = CEILING_HZ,
     jobs: int | None = None,
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
     **options: Any,
 ) -> StyleAnalysis:
     """Align the corpus, and compare each value of the label `by` with the `reference`.
@@ -111,8 +113,10 @@ def analyze_styles(
         reference_style(corpus, by, reference),
         language_for(aligner.model.lexicon, language),
     )
-    aligned = aligner.align_all(only_labelled(corpus, by))
-    return compare_styles(aligned, by, language, reference=reference, ceiling=ceiling, jobs=jobs)
+    aligned = aligner.align_all(only_labelled(corpus, by), checkpoints)
+    return compare_styles(
+        aligned, by, language, reference=reference, ceiling=ceiling, jobs=jobs, checkpoints=checkpoints
+    )
 
 
 def compare_styles(
@@ -123,6 +127,7 @@ def compare_styles(
     reference: str | None = None,
     ceiling: float = CEILING_HZ,
     jobs: int | None = None,
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
 ) -> StyleAnalysis:
     """The same from phones that already have times: alignments, or pairs of an utterance and its phones."""
     if not _CEILINGS_HZ[0] <= ceiling <= _CEILINGS_HZ[1]:
@@ -141,7 +146,7 @@ def compare_styles(
     tokens, succeeded = list[Token](), 0
     with workers(jobs) as pool, progress("Measuring", len(timed)) as advance:
         timed.sort(key=lambda pair: pair[0].id)
-        for own in pool.map(lambda pair: _measured(*pair, by, language, rate), timed):
+        for own in checkpoints.map_small("tokens", pool, lambda x: _measured(*x, by, language, rate), timed):
             advance(1)
             if isinstance(own, Failure):
                 failures.append(own)

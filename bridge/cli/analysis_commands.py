@@ -50,7 +50,7 @@ def analyze() -> None:
 def styles(model: Path, corpus: Path, out: Path, allow_commands: bool, **options: Any) -> None:
     """Vowel formants, and durations by phone class, with t-tests."""
     utterances = bridge.read_corpus(corpus, allow_commands=allow_commands)
-    result = _written(bridge.analyze_styles, model, utterances, out=out, **options)
+    result = _written(bridge.analyze_styles, model, utterances, out=out, resumable=True, **options)
     rows = (row for row in result.durations if row.kind in ("all", "manner"))
     _print(rows, "style", "name", "reference_mean", "mean", "increase", "low", "high")
     click.echo(f"Durations are in ms, and increases in percent over {result.reference}.")
@@ -89,7 +89,7 @@ def splits(model: Path, out: Path, **options: Any) -> None:
 def repeats(model: Path, corpus: Path, out: Path, allow_commands: bool, **options: Any) -> None:
     """The likelihood that is lost when a speaker says the same text again."""
     utterances = bridge.read_corpus(corpus, allow_commands=allow_commands)
-    result = _written(bridge.analyze_repeats, model, utterances, out=out, **options)
+    result = _written(bridge.analyze_repeats, model, utterances, out=out, resumable=True, **options)
     _print(result.losses, "kind", "name", "repeats", "deteriorated", "share", "loss", "loss_low", "loss_high")
     click.echo(f"Losses are in percent. A repeat has deteriorated if it loses over {result.threshold:g}.")
     finish("Analysed", result.outcome, out)
@@ -120,11 +120,22 @@ def prompts(ref: Path, hyp: Path, out: Path, speakers: str | None, **options: An
 
 
 def _written(
-    analysis: Callable[..., A], *inputs: Any, out: Path, plots: str | None, overwrite: bool, **options: Any
+    analysis: Callable[..., A],
+    *inputs: Any,
+    out: Path,
+    plots: str | None,
+    overwrite: bool,
+    resumable: bool = False,
+    **options: Any,
 ) -> A:
+    """The inputs of a `resumable` analysis are a model and a corpus."""
     from lexicons.storage import output_folder
 
     with output_folder(out, overwrite) as folder:  # refused before the work, not after it
+        if resumable:
+            from bridge.recognition.parts import checkpoints_for
+
+            options["checkpoints"] = checkpoints_for(folder, analysis.__name__, inputs[0], inputs[1], options)
         result = analysis(*inputs, **given(options))
         bridge.write_analysis(result, folder, **given({"plots": plots}))
     return result

@@ -1,6 +1,6 @@
 """Fitting the classifiers, their calibration and the maximum-entropy model, all by one descent."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -15,6 +15,7 @@ from bridge.landmarks.classifiers import Classifiers, Network, SupportVectorMach
 from bridge.landmarks.examples import Examples
 from bridge.landmarks.inventory import DETECTORS
 from bridge.landmarks.pronunciations import maxent_inputs
+from bridge.runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
 from bridge.runtime.progress import progress
 from lexicons.arrays import Floats, Ints, sigmoid
 
@@ -42,7 +43,8 @@ def _coarse(device: torch.device) -> torch.autocast:
 
 def _descend(
     label: str,
-    parameters: Iterable[Tensor],
+    checkpoints: Checkpoints,
+    parameters: list[Tensor],
     loss: Callable[[], Tensor],
     frames: float,
     rate: float,
@@ -51,13 +53,23 @@ def _descend(
     steps = max(round(frames / _BATCH), _FEWEST_STEPS)
     optimizer = torch.optim.AdamW(parameters, rate, weight_decay=decay)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, total_steps=steps, pct_start=0.1)
-    with progress(label, steps) as advance:
-        for _ in range(steps):
+    done = 0
+    if record := checkpoints.load("descent"):
+        done, values, moments, rates, chance = record
+        for parameter, value in zip(parameters, values, strict=True):
+            parameter.data.copy_(value)
+        optimizer.load_state_dict(moments)
+        schedule.load_state_dict(rates)
+        torch.set_rng_state(chance)
+    with progress(label, steps - done) as advance:
+        for step in range(done + 1, steps + 1):
             optimizer.zero_grad()
             loss().backward()
             optimizer.step()
             schedule.step()
             advance(1)
+            record = step, parameters, optimizer.state_dict(), schedule.state_dict(), torch.get_rng_state()
+            checkpoints.save_running("descent", record, last=step == steps)
 
 
 def _windows(frames: Floats | Ints, firsts: Ints, length: int, context: int, device: torch.device) -> Tensor:
@@ -69,7 +81,9 @@ def _drawn(total: int, count: int) -> Ints:
     return torch.randint(total, (count,)).numpy()
 
 
-def fit_network(examples: Examples, size: int, epochs: float, device: torch.device) -> Classifiers:
+def fit_network(
+    examples: Examples, size: int, epochs: float, device: torch.device, checkpoints: Checkpoints
+) -> Classifiers:
     """It also learns to name each frame's state, which makes its features sharper."""
     network, naming = Network(size).to(device), nn.Linear(size, int(examples.states.max()) + 1).to(device)
     coarse = _coarse(device)
@@ -91,12 +105,14 @@ def fit_network(examples: Examples, size: int, epochs: float, device: torch.devi
             named.flatten(0, 1), states.flatten().long()
         )
 
-    parameters = [*network.parameters(), *naming.parameters()]
-    _descend("Training the network", parameters, loss, epochs * len(examples.states), 3e-3, 0.1)
+    parameters: list[Tensor] = [*network.parameters(), *naming.parameters()]
+    _descend("Training the network", checkpoints, parameters, loss, epochs * len(examples.states), 3e-3, 0.1)
     return network.eval()
 
 
-def fit_svms(examples: Examples, size: int, epochs: float, device: torch.device) -> Classifiers:
+def fit_svms(
+    examples: Examples, size: int, epochs: float, device: torch.device, checkpoints: Checkpoints
+) -> Classifiers:
     """The primal problem with a squared hinge, over the span of `size` frames drawn at random."""
     total, machines = len(examples.states), SupportVectorMachines(size).to(device)
 
@@ -132,7 +148,7 @@ def fit_svms(examples: Examples, size: int, epochs: float, device: torch.device)
             dim=1
         ).mean() + weights.square().sum() / total
 
-    _descend("Training the SVMs", [weights, biases], loss, epochs * total, 0.1)
+    _descend("Training the SVMs", checkpoints, [weights, biases], loss, epochs * total, 0.1)
     machines.output.load_state_dict({"weight": (whiten @ weights).T, "bias": biases})
     return machines.eval()
 
@@ -161,7 +177,9 @@ def calibrate(margins: Floats, targets: Ints) -> Calibration:
     return Calibration._make(np.array(rows, np.float32).T.copy())
 
 
-def fit_maxent(log_odds: Floats, states: Ints, count: int, epochs: float) -> Maxent:
+def fit_maxent(
+    log_odds: Floats, states: Ints, count: int, epochs: float, checkpoints: Checkpoints = NO_CHECKPOINTS
+) -> Maxent:
     """Multinomial logistic regression. Its biases are less the states' log priors."""
 
     def inputs(frames: Ints) -> Floats:
@@ -185,5 +203,5 @@ def fit_maxent(log_odds: Floats, states: Ints, count: int, epochs: float) -> Max
         errors = nn.functional.cross_entropy(logits, torch.as_tensor(states[frames]).long())
         return errors + 10 * (weights.square().sum() + biases.square().sum()) / len(states)
 
-    _descend("Training the pronunciations", [weights, biases], loss, epochs * len(states), 2e-2)
+    _descend("Training the pronunciations", checkpoints, [weights, biases], loss, epochs * len(states), 2e-2)
     return Maxent((whiten @ weights).detach().numpy(), biases.detach().numpy(), means, covariance)

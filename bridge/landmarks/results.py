@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 from bridge.corpus.labels import Interval
 from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.corpus.textgrids import textgrid_path, write_textgrid
-from bridge.corpus.utterance import Utterance
+from bridge.corpus.utterance import Corpus, Utterance
 from bridge.landmarks.bank import Landmarks
 from bridge.landmarks.detection import TYPES, Landmark
+from bridge.recognition.parts import Labour, checkpoints_for
 from bridge.runtime.executors import workers
 from bridge.runtime.failures import Failure, Outcome, UtteranceError, write_failures
 from bridge.runtime.progress import progress
@@ -30,9 +32,12 @@ def detect_landmarks(
 ) -> Outcome:
     """Write TextGrids with a point tier for each type, `landmarks.tsv` and `failures.tsv`."""
     with output_folder(out, overwrite) as folder:
-        results = list(
-            _detected(bank if isinstance(bank, Landmarks) else Landmarks.load(bank, device), corpus, jobs)
+        loaded, corpus = (
+            bank if isinstance(bank, Landmarks) else Landmarks.load(bank, device),
+            read_corpus(corpus),
         )
+        checkpoints = checkpoints_for(folder, "landmarks detect", bank, corpus, {"device": device})
+        results = list(Labour().in_parts(corpus, partial(_detected, loaded, jobs=jobs), checkpoints))
         failures = sorted(result for result in results if isinstance(result, Failure))
         found = sorted(
             (result for result in results if not isinstance(result, Failure)), key=lambda x: x[0].id
@@ -60,7 +65,7 @@ def detect_landmarks(
     return Outcome(len(found), failures)
 
 
-def _detected(bank: Landmarks, corpus: CorpusLike, jobs: int | None) -> Iterator[Found | Failure]:
+def _detected(bank: Landmarks, corpus: Corpus, jobs: int | None) -> Iterator[Found | Failure]:
     def attempt(utterance: Utterance) -> Found | Failure:
         try:
             return utterance, bank.detect(utterance)
@@ -69,7 +74,5 @@ def _detected(bank: Landmarks, corpus: CorpusLike, jobs: int | None) -> Iterator
         finally:
             advance(1)
 
-    corpus = read_corpus(corpus)
-    yield from corpus.failures
     with progress("Detecting", len(corpus)) as advance, workers(jobs) as pool:
         yield from pool.map(attempt, corpus)

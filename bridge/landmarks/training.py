@@ -21,6 +21,8 @@ from bridge.landmarks.states import States
 from bridge.recognition.aligner import Aligner
 from bridge.recognition.alignment import Alignment
 from bridge.recognition.model import Model, ModelLike, as_model
+from bridge.recognition.parts import checkpoints_for
+from bridge.runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
 from bridge.runtime.devices import torch_device
 from bridge.runtime.executors import workers
 from bridge.runtime.failures import Failure, Outcome, first_reasons, log_left_out, write_failures
@@ -43,7 +45,7 @@ _HABIT_UTTERANCES, _NUDGE = 40, 1e-4
 def train_landmarks(model: ModelLike, corpus: CorpusLike, **options: Any) -> Landmarks:
     """`kind` is `network` or `svm`, and `size` its hidden units or support vectors. Also takes `epochs`,
     `device` and `jobs`. Utterances that cannot be aligned are logged and left out."""
-    bank, outcome = _train(model, read_corpus(corpus), **options)
+    bank, outcome = _train(model, read_corpus(corpus), NO_CHECKPOINTS, **options)
     log_left_out(logger, outcome.failures)
     return bank
 
@@ -52,7 +54,9 @@ def train_landmarks_into(
     model: ModelLike, corpus: CorpusLike, out: AnyPath, *, overwrite: bool = False, **options: Any
 ) -> Outcome:
     with output_folder(out, overwrite) as folder:
-        bank, outcome = _train(model, read_corpus(corpus), **options)
+        corpus = read_corpus(corpus)
+        with checkpoints_for(folder, "landmarks train", model, corpus, options) as checkpoints:
+            bank, outcome = _train(model, corpus, checkpoints, **options)
         bank.save(folder)
         rows = ([name, f"{accuracy:.3f}"] for name, accuracy in bank.accuracies.items())
         write_table(folder / "accuracies.tsv", ["classifier", "accuracy"], rows)
@@ -63,6 +67,7 @@ def train_landmarks_into(
 def _train(
     model: ModelLike,
     corpus: Corpus,
+    checkpoints: Checkpoints,
     *,
     kind: str = "network",
     size: int | None = None,
@@ -81,7 +86,8 @@ def _train(
     for phone in hmm.lexicon.phones:
         sound_of(phone, language)
 
-    results = list(Aligner(hmm, strict=True, refine=False, jobs=jobs).align_all(_sampled(corpus)))
+    aligner = Aligner(hmm, strict=True, refine=False, jobs=jobs)
+    results = list(aligner.align_all(_sampled(corpus), checkpoints))
     aligned, failures = (
         [x for x in results if isinstance(x, Alignment)],
         [x for x in results if isinstance(x, Failure)],
@@ -94,21 +100,24 @@ def _train(
     copies = [(x, speed) for speed in _SPEEDS[: max(int(MOST_HOURS / hours), 1)] for x in rest]
     random.Random(0).shuffle(copies)  # so that any part of the examples has all speakers
     with workers(jobs) as pool:
-        examples = Examples.joined(
-            list(pool.map(lambda job: examples_of(job[0], hmm, states, job[1]), copies))
-        )
+        made = checkpoints.map_small("examples", pool, lambda x: examples_of(x[0], hmm, states, x[1]), copies)
+        examples = Examples.joined(list(made))
         unseen = list(pool.map(lambda alignment: examples_of(alignment, hmm, states, 1.0), held))
     scales = 1 / np.maximum(examples.observed[::7].std(axis=0, dtype=np.float32), 1e-2)
     np.multiply(examples.observed, scales, out=examples.observed, casting="unsafe")
 
     logger.info("Training on %.1f hours, with the copies at other speeds", len(examples.states) / 360_000)
     with fitting.seeded():
-        classifiers = fitter(examples, size, epochs, where)
+        classifiers = fitter(examples, size, epochs, where, checkpoints.within("classifiers"))
         found = [margins(classifiers, own.observed * scales) for own in unseen]
         calibration = fitting.calibrate(np.concatenate(found), Examples.joined(unseen).targets)
         log_odds = calibration.log_odds(margins(classifiers, examples.observed[:_MAXENT_FRAMES]))
         maxent = fitting.fit_maxent(
-            log_odds, examples.states[:_MAXENT_FRAMES], len(states.names), _MAXENT_EPOCHS
+            log_odds,
+            examples.states[:_MAXENT_FRAMES],
+            len(states.names),
+            _MAXENT_EPOCHS,
+            checkpoints.within("maxent"),
         )
     rate, unlearned = hmm.acoustic.sampling_rate, np.zeros(SLACK + 2)
     bank = Landmarks(classifiers, rate, scales, calibration, hmm.lexicon, states, maxent, unlearned)

@@ -44,7 +44,7 @@ def read_lattices(
     found: Iterable[Lattice | Failure] = [source] if isinstance(source, Lattice) else source
     if isinstance(source, str | os.PathLike):
         table = _names(words) if words else None
-        found = (x for path in _files(Path(source)) for x in _read_file(path, table, frame_shift))
+        found = (x for path in lattice_files(Path(source)) for x in _read_file(path, table, frame_shift))
     return _with_audio(found, {u.id: u for u in read_corpus(corpus)} if corpus is not None else {})
 
 
@@ -62,7 +62,7 @@ def _with_audio(
         yield lattice
 
 
-def _files(path: Path) -> list[Path]:
+def lattice_files(path: Path) -> list[Path]:
     if not path.exists():
         raise InputError.at(path, None, "no such file or folder")
     if not path.is_dir():

@@ -2,22 +2,20 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 from bridge.corpus.reading import CorpusLike, read_corpus
-from bridge.corpus.utterance import Corpus, Utterance
+from bridge.corpus.utterance import Corpus
 from bridge.prosody.labeller import LABELLER_FILE, Labeller
 from bridge.prosody.measuring import measure_corpus
 from bridge.prosody.words import Prosody
-from bridge.recognition import passes
 from bridge.recognition.aligner import Aligner
 from bridge.recognition.model import ModelLike
+from bridge.recognition.parts import Labour
 from bridge.recognition.passes import only_result
 from bridge.recognition.recognizer import Recognizer, with_recognized_text
 from bridge.runtime.builtin import companion
-from bridge.runtime.checkpoints import Checkpoints
-from bridge.runtime.executors import Workers
+from bridge.runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
 from bridge.runtime.failures import Failure
 from bridge.runtime.model_folders import LM_FILE
 from lexicons.lm.grammar import LanguageModelLike
@@ -54,14 +52,13 @@ class ProsodyAnalyzer:
         return only_result(corpus, self.analyze_all(corpus))
 
     def analyze_all(
-        self, corpus: CorpusLike, checkpoints: Checkpoints | None = None
+        self, corpus: CorpusLike, checkpoints: Checkpoints = NO_CHECKPOINTS
     ) -> Iterator[Prosody | Failure]:
         """A result or a failure for each utterance, normalised by all of its speaker's audio."""
         corpus = read_corpus(corpus)
-        if not (checkpoints and checkpoints.active):
+        if not checkpoints.active:
             return self._analyzed(corpus)
-        parts = checkpoints.map("part", Workers(), lambda x: list(self._analyzed(Corpus(x))), _parts(corpus))
-        return chain(corpus.failures, chain.from_iterable(parts))
+        return Labour().in_parts(corpus, self._analyzed, checkpoints, whole_speakers=True)
 
     def _analyzed(self, corpus: Corpus) -> Iterator[Prosody | Failure]:
         corpus = with_recognized_text(corpus, None if self._lm is None else lambda: self._recognizer)
@@ -71,13 +68,3 @@ class ProsodyAnalyzer:
     def _recognizer(self) -> Recognizer:
         assert self._lm is not None
         return Recognizer(self.model, self._lm, **self._options)
-
-
-def _parts(corpus: Corpus) -> list[list[Utterance]]:
-    """Batches, joined where they would divide a speaker."""
-    parts: list[list[Utterance]] = []
-    for batch in corpus.batches(passes.BATCH_SECONDS):
-        if not parts or parts[-1][-1].speaker != batch[0][0].speaker:
-            parts.append([])
-        parts[-1] += chain.from_iterable(batch)
-    return parts

@@ -11,13 +11,13 @@ from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.prosody.analyzer import ProsodyAnalyzer
 from bridge.prosody.words import ProsodicWord, Prosody
 from bridge.recognition.model import ModelLike
-from bridge.recognition.results import resumable_inputs, write_alignments
-from bridge.runtime.checkpoints import Checkpoints
+from bridge.recognition.parts import checkpoints_for
+from bridge.recognition.results import write_alignments
 from bridge.runtime.failures import Failure, Outcome
 from bridge.runtime.progress import progress
 from lexicons import InputError
 from lexicons.prosody import LEVELS, UNLABELLED, WordProsody
-from lexicons.storage import output_folder, work_folder
+from lexicons.storage import output_folder
 from lexicons.text import AnyPath
 
 if TYPE_CHECKING:
@@ -46,8 +46,10 @@ def label_prosody(
     """
     with output_folder(out, overwrite) as folder:
         analyzer, corpus = ProsodyAnalyzer(model, **options), read_corpus(corpus)
-        inputs = resumable_inputs("prosody", model, corpus, options | {"labeller": analyzer.labeller})
-        results = list(analyzer.analyze_all(corpus, Checkpoints(work_folder(folder), inputs)))
+        checkpoints = checkpoints_for(
+            folder, "prosody", model, corpus, options | {"labeller": analyzer.labeller}
+        )
+        results = list(analyzer.analyze_all(corpus, checkpoints))
         found = {result.alignment.utterance.id: result for result in results if isinstance(result, Prosody)}
         rows = (
             (id, index, token.label, WordProsody(word.boundary, word.prominence), _cells(word))

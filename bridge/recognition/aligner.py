@@ -23,7 +23,7 @@ from bridge.recognition.reconciling import reconciled
 from bridge.recognition.refining import Spectrogram, phone_kinds, usual_lengths
 from bridge.recognition.review import DOUBTFUL
 from bridge.recognition.scripts import Marks, Scripts, SecondOpinion
-from bridge.runtime.checkpoints import Checkpoints
+from bridge.runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
 from bridge.runtime.executors import Executor
 from bridge.runtime.failures import Failure
 from bridge.search.engine import Query
@@ -99,23 +99,22 @@ class Aligner:
         return only_result(corpus, self.align_all(corpus))
 
     def align_all(
-        self, corpus: CorpusLike, checkpoints: Checkpoints | None = None
+        self, corpus: CorpusLike, checkpoints: Checkpoints = NO_CHECKPOINTS
     ) -> Iterator[Alignment | Failure]:
         """An alignment or a failure for each utterance, adapting on all of each speaker's audio."""
-        return self._in_parts(read_corpus(corpus), self._aligned, checkpoints)
-
-    def trace_all(self, corpus: CorpusLike) -> Iterator[Trace | Failure]:
-        """The same with the paths behind them, and with long utterances left in pieces."""
-        return self._in_parts(read_corpus(corpus), self._traced, None)
-
-    def _in_parts(
-        self, corpus: Corpus, work: Callable[..., Iterator[R | Failure]], checkpoints: Checkpoints | None
-    ) -> Iterator[R | Failure]:
-        scripts = Scripts(
-            self.model, self._lexicon, self._silence, corpus.token_counts(), self._guess, self._branching
+        corpus = read_corpus(corpus)
+        return self._labour.in_parts(
+            corpus, partial(self._aligned, scripts=self._scripts(corpus)), checkpoints
         )
+
+    def tracer(self, corpus: Corpus) -> Callable[[Corpus], Iterator[Trace | Failure]]:
+        """For any part of the corpus: the same with the paths behind them, and long utterances in pieces."""
+        return partial(self._traced, scripts=self._scripts(corpus))
+
+    def _scripts(self, corpus: Corpus) -> Scripts:
         self.model.warn_about(corpus)
-        return self._labour.in_parts(corpus, partial(work, scripts=scripts), checkpoints)
+        tokens = corpus.token_counts()
+        return Scripts(self.model, self._lexicon, self._silence, tokens, self._guess, self._branching)
 
     def _aligned(self, corpus: Corpus, scripts: Scripts) -> Iterator[Alignment | Failure]:
         pieces = Pieces(corpus, (self._pieces(utterance, scripts) for utterance in corpus))

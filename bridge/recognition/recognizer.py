@@ -18,7 +18,7 @@ from bridge.recognition.model import ModelLike, as_model
 from bridge.recognition.multipath import MultipathLike, searched
 from bridge.recognition.parts import Labour
 from bridge.recognition.passes import only_result
-from bridge.runtime.checkpoints import Checkpoints
+from bridge.runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
 from bridge.runtime.executors import Executor
 from bridge.runtime.failures import Failure, UtteranceError
 from bridge.runtime.language_files import LazyModel
@@ -108,7 +108,7 @@ class Recognizer:
         self,
         corpus: CorpusLike,
         use: Callable[[Utterance, Lattice], R],
-        checkpoints: Checkpoints | None = None,
+        checkpoints: Checkpoints = NO_CHECKPOINTS,
     ) -> Iterator[R | Failure]:
         """As `decode_all`, but handing each lattice to `use`, on whichever thread or worker made it."""
         corpus = read_corpus(corpus)
@@ -143,13 +143,15 @@ class Recognizer:
         return self._passes.run(corpus, lambda _: self.space, finish, "Decoding", self._labour.threads)
 
 
-def with_recognized_text(corpus: Corpus, recognizer: Callable[[], Recognizer] | None) -> Corpus:
+def with_recognized_text(
+    corpus: Corpus, recognizer: Callable[[], Recognizer] | None, checkpoints: Checkpoints = NO_CHECKPOINTS
+) -> Corpus:
     """With a text or a failure for each utterance that had no text. A recogniser is made only if needed."""
     unknown = Corpus(utterance for utterance in corpus if utterance.text is None)
     results: list[Utterance | Failure] = [utterance for utterance in corpus if utterance.text is not None]
     if recognizer is None:
         results += [Failure(u.id, f"{u.why_no_text}; give --lm to recognise it") for u in unknown]
     elif unknown:
-        results += recognizer().map(unknown, lambda u, found: replace(u, text=found.best().text))
+        results += recognizer().map(unknown, lambda u, found: replace(u, text=found.best().text), checkpoints)
     failures = corpus.failures + [result for result in results if isinstance(result, Failure)]
     return Corpus((result for result in results if isinstance(result, Utterance)), failures)

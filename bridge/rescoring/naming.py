@@ -19,6 +19,11 @@ def open_scorer(spec: str) -> tuple[str, ScorerLike]:
     return column or _USUAL_COLUMNS.get(kind, kind.replace("-", "_")), open_plugin("scorers", rest)
 
 
+def is_built_in(spec: str) -> bool:
+    """Whether its scores depend on nothing but the files that it names. A user's code may read anything."""
+    return _SPEC.findall(spec)[0][2] in ("arpa", "grammar", "hf", "durations", "landmarks")
+
+
 def arpa(file: str) -> ScorerLike:
     from bridge.lattice.ngram import NgramScorer
 

@@ -68,21 +68,23 @@ class Rescorer:
 
     def rescore_all(self, lattices: LatticesLike, **reading: Any) -> Iterator[Result]:
         """A lattice or a failure for each. The options are those of `read_lattices`."""
-        results = read_lattices(lattices, **reading)
+        with progress("Rescoring", None) as advance:
+            for batch in batches_of(read_lattices(lattices, **reading)):
+                yield from self.rescore_batch(batch)
+                advance(len(batch))
+
+    def rescore_batch(self, batch: list[Result]) -> list[Result]:
+        batch = _each(self._prepared, batch, self._jobs)
+        if self._device and self._ngrams:
+            rescored = (own.rescore(**self._ngrams).lattices() for own in self._on_k2(batch))
+            batch = _in_place_of(batch, [lattice for own in rescored for lattice in own])
+        if self._retimer:
+            batch = self._retimer.retime_all(batch)
+        if not self._others:
+            return batch
         # A scorer says so if several threads may call it.
         safe = all(getattr(scorer, "thread_safe", False) for scorer in self._others.values())
-        with progress("Rescoring", None) as advance:
-            while batch := list(islice(results, BATCH)):
-                batch = _each(self._prepared, batch, self._jobs)
-                if self._device and self._ngrams:
-                    rescored = (own.rescore(**self._ngrams).lattices() for own in self._on_k2(batch))
-                    batch = _in_place_of(batch, [lattice for own in rescored for lattice in own])
-                if self._retimer:
-                    batch = self._retimer.retime_all(batch)
-                if self._others:
-                    batch = _each(lambda x: x.rescore(**self._others), batch, self._jobs if safe else 1)
-                yield from batch
-                advance(len(batch))
+        return _each(lambda x: x.rescore(**self._others), batch, self._jobs if safe else 1)
 
     def best_paths(self, lattices: list[Lattice]) -> list[Hypothesis]:
         if self._device:
@@ -109,6 +111,11 @@ class Rescorer:
 
         for _, alike in groupby((x for x in results if isinstance(x, Lattice)), key=lambda x: x.weights):
             yield K2Batch.of(list(alike), self._device or "cpu")
+
+
+def batches_of(results: Iterator[Result]) -> Iterator[list[Result]]:
+    while batch := list(islice(results, BATCH)):
+        yield batch
 
 
 def _each(change: Callable[[Lattice], Lattice], batch: list[Result], jobs: int | None) -> list[Result]:

@@ -2,23 +2,48 @@
 
 import json
 import logging
-from collections.abc import Iterator, Mapping
-from itertools import islice
-from typing import Any
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from bridge.corpus.labels import file_name
 from bridge.corpus.reading import CorpusLike, has_audio, read_corpus
-from bridge.corpus.utterance import identifier
+from bridge.corpus.state import corpus_state
+from bridge.corpus.utterance import Corpus, identifier
 from bridge.evaluation.transcripts import TranscriptsLike
-from bridge.lattice.files import Format, LatticesLike, read_lattices, write_lattices
+from bridge.lattice.files import (
+    WORDS_FILE,
+    Format,
+    LatticesLike,
+    lattice_files,
+    read_lattices,
+    write_lattices,
+)
 from bridge.lattice.lattice import Lattice
 from bridge.lattice.outputs import Transcript, write_transcripts
-from bridge.rescoring.rescorer import BATCH, Rescorer, Scorers
+from bridge.rescoring.naming import is_built_in
+from bridge.rescoring.rescorer import Rescorer, Scorers, batches_of
+from bridge.runtime.builtin import model_folder
+from bridge.runtime.checkpoints import Checkpoints
+from bridge.runtime.executors import Workers
 from bridge.runtime.failures import Failure, Outcome, UtteranceError
+from bridge.runtime.fingerprints import named_files
+from bridge.runtime.progress import progress
 from bridge.runtime.tables import as_text, write_table
-from lexicons.storage import output_folder
+from lexicons.storage import output_folder, work_folder
 from lexicons.text import AnyPath, listed, write_text
 
 logger = logging.getLogger(__name__)
+
+
+class _Finished(NamedTuple):
+    """Of a batch."""
+
+    results: list[Transcript | Failure]
+    lists: list[list[object]]  # rows of `nbest.tsv`
+    weights: dict[str, float]
+    ids: list[str]  # of its lattices
 
 
 def rescore(
@@ -45,37 +70,86 @@ def rescore(
     """
     reading: dict[str, Any] = {"words": words, "frame_shift": frame_shift}
     chosen = dict(weights or {})
+    scorers = (
+        scorers if isinstance(scorers, Mapping) else [scorers] if isinstance(scorers, str) else list(scorers)
+    )
     with output_folder(out, overwrite) as folder:
         corpus = None if corpus is None else read_corpus(corpus, allow_commands=allow_commands)
         found, rescorer = read_lattices(lattices, corpus=corpus, **reading), Rescorer(scorers, **options)
         if tune:
             chosen = _tuned(rescorer, *tune, chosen, reading, allow_commands)
-        results: list[Transcript | Failure] = []
-        lists, used = list[list[object]](), dict[str, float]()
+        inputs = _resumable_inputs(lattices, scorers, corpus, options | reading)
+        checkpoints = Checkpoints(work_folder(folder), inputs and (inputs, chosen, mbr, nbest, format))
+        with checkpoints, checkpoints.growing(folder / "lattices") as kept:
+            # Kaldi's format has one file for them all, which is made last.
+            own: Format = "npz" if format == "kaldi" else format
 
-        def finished() -> Iterator[Lattice]:
-            rescored = rescorer.rescore_all(found)
-            while batch := list(islice(rescored, BATCH)):
-                results.extend(x for x in batch if isinstance(x, Failure))
-                done = [x.weighted(**chosen) for x in batch if isinstance(x, Lattice)]
-                for lattice, best in zip(done, rescorer.best_paths(done), strict=True):
-                    try:
-                        results.append(Transcript.of(lattice, lattice.confusion_network() if mbr else best))
-                    except UtteranceError as error:
-                        results.append(Failure(lattice.id, str(error)))
-                        continue
-                    for rank, path in enumerate(lattice.nbest(nbest) if nbest else (), 1):
-                        lists.append(
-                            [as_text(identifier(lattice.id)), rank, f"{path.score:.3f}", as_text(path.text)]
-                        )
-                    used.update(lattice.weights)
-                    yield lattice
+            def finish(batch: list[Lattice | Failure]) -> _Finished:
+                lattices, done = _finished(rescorer, batch, chosen, mbr, nbest)
+                write_lattices(lattices, kept, own)
+                advance(len(batch))
+                return done
 
-        write_lattices(finished(), folder / "lattices", format, words=words)
+            with progress("Rescoring", None) as advance:
+                batches = list(checkpoints.map("batch", Workers(), finish, batches_of(found)))
+        if format == "kaldi":
+            _join_for_kaldi(folder / "lattices", [id for batch in batches for id in batch.ids], words)
+        used = {name: weight for batch in batches for name, weight in batch.weights.items()}
         write_text(folder / "weights.json", json.dumps(used, indent=1) + "\n")
         if nbest:
-            write_table(folder / "nbest.tsv", ["utterance", "rank", "score", "text"], lists)
-        return write_transcripts(folder, results)
+            rows = (row for batch in batches for row in batch.lists)
+            write_table(folder / "nbest.tsv", ["utterance", "rank", "score", "text"], rows)
+        return write_transcripts(folder, (result for batch in batches for result in batch.results))
+
+
+def _finished(
+    rescorer: Rescorer,
+    batch: list[Lattice | Failure],
+    weights: dict[str, float],
+    mbr: bool,
+    nbest: int | None,
+) -> tuple[list[Lattice], _Finished]:
+    batch = rescorer.rescore_batch(batch)
+    lattices, done = [], _Finished([x for x in batch if isinstance(x, Failure)], [], {}, [])
+    weighted = [x.weighted(**weights) for x in batch if isinstance(x, Lattice)]
+    for lattice, best in zip(weighted, rescorer.best_paths(weighted), strict=True):
+        try:
+            done.results.append(Transcript.of(lattice, lattice.confusion_network() if mbr else best))
+        except UtteranceError as error:
+            done.results.append(Failure(lattice.id, str(error)))
+            continue
+        for rank, path in enumerate(lattice.nbest(nbest) if nbest else (), 1):
+            done.lists.append(
+                [as_text(identifier(lattice.id)), rank, f"{path.score:.3f}", as_text(path.text)]
+            )
+        done.weights.update(lattice.weights)
+        done.ids.append(lattice.id)
+        lattices.append(lattice)
+    return lattices, done
+
+
+def _join_for_kaldi(folder: Path, ids: list[str], words: AnyPath | None) -> None:
+    files = [folder / f"{file_name(id)}.npz" for id in ids]
+    write_lattices(map(Lattice.load, files), folder, "kaldi", words=words)
+    for file in files:
+        file.unlink()
+
+
+def _resumable_inputs(
+    lattices: LatticesLike, scorers: Scorers, corpus: Corpus | None, options: dict[str, Any]
+) -> object:
+    """All that the results depend on. None where that cannot be known, as with a scorer of the user's own."""
+    specs = list(scorers.values() if isinstance(scorers, Mapping) else scorers)
+    if not isinstance(lattices, str | PathLike) or not all(
+        isinstance(x, str) and is_built_in(x) for x in specs
+    ):
+        return None
+    sources = lattice_files(Path(lattices))
+    named = [file for spec in map(str, specs) for file in named_files(spec)]
+    named += [Path(value) for value in options.values() if isinstance(value, str)]
+    files = [*sources, sources[0].with_name(WORDS_FILE), *named, *map(model_folder, named)]
+    settings = {name: value for name, value in sorted(options.items()) if name != "jobs"}
+    return scorers, settings, files, corpus and corpus_state(corpus)
 
 
 def _tuned(

@@ -4,6 +4,7 @@ Each record is sealed with a secret in the user's cache folder, and with a diges
 One that was made by anyone else, or for other inputs, or that is damaged, is never unpickled.
 """
 
+import copy
 import hashlib
 import hmac
 import logging
@@ -12,8 +13,10 @@ import pickle
 import secrets
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain, tee
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,23 +28,27 @@ from bridge.runtime.executors import Workers
 from bridge.runtime.fingerprints import file_status, fingerprint
 from bridge.runtime.pickling import pickled
 from lexicons import InputError
-from lexicons.storage import RESUMABLE, replacing
+from lexicons.storage import PARTIAL, RESUMABLE, replacing
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+LEAST_SECONDS, MOST_SHARE = 5.0, 0.02  # between two records of a running state; of the time, spent on them
+_SMALL_ITEMS = 128
 _SEAL_BYTES = 32
 
 
 class Checkpoints:
+    _key, _prefix = b"", ""
+
     def __init__(self, folder: Path, inputs: object = None) -> None:
         """Without `inputs` nothing is kept. A `Path` among them stands for the present state of its file.
 
         The folder is for other working files too. What was there for other inputs is deleted.
         """
-        self.folder, self._key = folder.absolute(), b""
+        self.folder, self._due = folder.absolute(), time.monotonic() + LEAST_SECONDS
         if inputs is not None:
             run = code_version(), sys.version, np.__version__, os.fspath(self.folder), inputs
             self._key = hmac.digest(_secret(), fingerprint(run, file_status), "sha256")
@@ -66,40 +73,92 @@ class Checkpoints:
     def active(self) -> bool:
         return bool(self._key)
 
+    def within(self, name: str) -> "Checkpoints":
+        """For one of several steps that give their records the same names."""
+        inner = copy.copy(self)
+        inner._prefix = f"{self._prefix}{name}."
+        return inner
+
     def load(self, name: str) -> Any:
         """None if there is no such record."""
-        with suppress(FileNotFoundError):
-            stored = memoryview((self.folder / name).read_bytes())
-            seal, content = stored[:_SEAL_BYTES], stored[_SEAL_BYTES:]
-            if self.active and hmac.compare_digest(seal, self._seal(name, content)):
-                return pickle.loads(content)
-        return None
+        content = self._read(self._prefix + name)
+        return content and pickle.loads(content)
 
     def save(self, name: str, value: object) -> None:
         if self.active:
-            content = pickled(value)
-            with replacing(self.folder / name) as partial, partial.open("wb") as file:
-                file.writelines([self._seal(name, content), content])
+            self._write(self._prefix + name, value)
             if not (self.folder / RESUMABLE).exists():
-                self.save(RESUMABLE, True)
+                self._write(RESUMABLE, True)
+
+    def save_running(self, name: str, state: object, *, last: bool) -> bool:
+        """A state that changes at every step is saved only now and then. Returns whether it was."""
+        if not (self.active and (last or time.monotonic() >= self._due)):
+            return False
+        start = time.monotonic()
+        self.save(name, state)
+        self._due = time.monotonic() + max(LEAST_SECONDS, (time.monotonic() - start) / MOST_SHARE)
+        return True
 
     def forget(self) -> None:
         """Before taking away files that the records count on."""
         (self.folder / RESUMABLE).unlink(missing_ok=True)
 
-    def map(self, name: str, pool: Workers, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-        """As `pool.map`, computing only the results that are not on record. None of them may be None."""
-        names = [f"{name}-{number}" for number in range(len(items))]
-        known = [self.load(own) for own in names]
-        computed = pool.map(function, [item for item, x in zip(items, known, strict=True) if x is None])
-        for own, result in zip(names, known, strict=True):
-            if result is None:
+    @contextmanager
+    def growing(self, result: Path) -> Iterator[Path]:
+        """A folder of files that the records count on. It becomes `result` when the block succeeds."""
+        (folder := self.folder / result.name).mkdir(exist_ok=True)
+        yield folder
+        for abandoned in folder.glob(f"{PARTIAL}*"):  # by a process that was killed
+            abandoned.unlink()
+        self.forget()
+        folder.rename(result)
+
+    def map(
+        self, name: str, pool: Workers, function: Callable[[T], R], items: Iterable[T], first: int = 0
+    ) -> Iterator[R]:
+        """As `pool.map`, computing only the results that are not on record. Items count from `first`."""
+        named = ((f"{name}-{number}", item) for number, item in enumerate(items, first))
+        every, ahead = tee((own, [] if self._read(self._prefix + own) else [item]) for own, item in named)
+        computed = pool.map(function, (item for _, left in ahead for item in left))
+        for own, left in every:
+            if left:
                 self.save(own, result := next(computed))
-            yield result
+            yield result if left else self.load(own)
         next(computed, None)  # lets the pool tidy up
+
+    def map_small(
+        self, name: str, pool: Workers, function: Callable[[T], R], items: Sequence[T]
+    ) -> Iterator[R]:
+        """The same for items too quick to deserve a record each."""
+        batches = (items[first : first + _SMALL_ITEMS] for first in range(0, len(items), _SMALL_ITEMS))
+        return chain.from_iterable(self.map(name, Workers(), lambda x: list(pool.map(function, x)), batches))
+
+    def fold(self, name: str, step: Callable[[R, T], object], items: Sequence[T], start: R) -> R:
+        """The state once `step` has changed it for each item, going on from the last that is on record."""
+        done, state = self.load(name) or (0, start)
+        for number, item in enumerate(items[done:], done + 1):
+            step(state, item)
+            self.save_running(name, (number, state), last=number == len(items))
+        return state
+
+    def _read(self, name: str) -> memoryview | None:
+        if self.active:
+            with suppress(FileNotFoundError):
+                stored = memoryview((self.folder / name).read_bytes())
+                seal, content = stored[:_SEAL_BYTES], stored[_SEAL_BYTES:]
+                return content if hmac.compare_digest(seal, self._seal(name, content)) else None
+        return None
+
+    def _write(self, name: str, value: object) -> None:
+        content = pickled(value)
+        with replacing(self.folder / name) as partial, partial.open("wb") as file:
+            file.writelines([self._seal(name, content), content])
 
     def _seal(self, name: str, content: bytes | memoryview) -> bytes:
         return hmac.digest(self._key, name.encode() + hashlib.sha256(content).digest(), "sha256")
+
+
+NO_CHECKPOINTS = Checkpoints.__new__(Checkpoints)  # for a call that has no folder, and so keeps nothing
 
 
 def _secret() -> bytes:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import pickle
+import re
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
@@ -25,6 +26,12 @@ def file_status(file: Path) -> object:
 def file_content(file: Path) -> object:
     with file.open("rb") as opened:
         return hashlib.file_digest(opened, "sha256").digest()
+
+
+def named_files(spec: str) -> list[Path]:
+    """All in a plug-in's name that could be a file or a folder, as in `ctc:FOLDER,tokens=FILE`."""
+    first, *options = re.split(r",\w+=", spec)
+    return [Path(name) for name in (first.partition(":")[2], *options) if name]
 
 
 def fingerprint(inputs: object, describe: Callable[[Path], object]) -> bytes:

@@ -13,14 +13,13 @@ from bridge.evaluation.boundaries import Timed
 from bridge.evaluation.hits import Hit, HitScore, compare_hits
 from bridge.lattice.files import write_lattices
 from bridge.recognition.model import ModelLike
-from bridge.recognition.results import resumable_inputs
-from bridge.runtime.checkpoints import Checkpoints
+from bridge.recognition.parts import checkpoints_for
 from bridge.runtime.failures import Failure, Outcome, write_failures
 from bridge.runtime.tables import as_text, write_table
 from bridge.spotting.keywords import KeywordsLike
 from bridge.spotting.spotter import Spotter
 from lexicons import InputError
-from lexicons.storage import output_folder, work_folder
+from lexicons.storage import output_folder
 from lexicons.text import AnyPath, read_text
 
 HITS_FILE, SEARCH_FILE = "hits.tsv", "search.json"
@@ -49,9 +48,9 @@ def spot(
     with output_folder(out, overwrite, outdates="lattices/*.npz") as folder:
         spotter = Spotter(model, words, **options)
         corpus = read_corpus(corpus, allow_commands=allow_commands)
-        inputs = resumable_inputs("spot", model, corpus, options | {"words": spotter.keywords})
+        checkpoints = checkpoints_for(folder, "spot", model, corpus, options | {"words": spotter.keywords})
         rows, failures, searched = [], [], []
-        for result in spotter.spot_all(corpus, Checkpoints(work_folder(folder), inputs)):
+        for result in spotter.spot_all(corpus, checkpoints):
             if isinstance(result, Failure):
                 failures.append(result)
                 continue

@@ -20,7 +20,7 @@ from bridge.neural.model import NeuralModel
 from bridge.recognition.model import Model, ModelLike, as_model
 from bridge.recognition.passes import only_result
 from bridge.runtime.builtin import companion
-from bridge.runtime.checkpoints import Checkpoints
+from bridge.runtime.checkpoints import NO_CHECKPOINTS, Checkpoints
 from bridge.runtime.executors import workers
 from bridge.runtime.failures import Failure, UtteranceError
 from bridge.runtime.model_folders import LM_FILE
@@ -96,7 +96,7 @@ class Spotter:
         return only_result(corpus, self.spot_all(corpus))
 
     def spot_all(
-        self, corpus: CorpusLike, checkpoints: Checkpoints | None = None
+        self, corpus: CorpusLike, checkpoints: Checkpoints = NO_CHECKPOINTS
     ) -> Iterator[Spotting | Failure]:
         """A result or a failure for each utterance, adapting to each speaker."""
         corpus = read_corpus(corpus)
@@ -110,12 +110,10 @@ class Spotter:
             for number in count():
                 # Not held across a yield: the caller's own BLAS calls would be limited to one thread.
                 with workers(self._jobs) as pool:
-                    if not (some := list(islice(parts, _PARTS_TO_A_JOB * pool.jobs))):
+                    size = _PARTS_TO_A_JOB * pool.jobs
+                    if not (some := list(islice(parts, size))):
                         return
-                    name = f"part-{pool.jobs}-{number}"
-                    results = list(
-                        checkpoints.map(name, pool, search, some) if checkpoints else pool.map(search, some)
-                    )
+                    results = list(checkpoints.map("part", pool, search, some, first=number * size))
                 yield from chain.from_iterable(results)
 
     def listen(self, chunks: Iterable[Floats], sampling_rate: int) -> Iterator[Hit]:

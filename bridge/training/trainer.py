@@ -1,7 +1,6 @@
 """The stages of training: monophones, tied contexts, LDA+MLLT, and speaker-adaptive training."""
 
 import logging
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -68,7 +67,6 @@ MLLT_FRAMES = 200_000  # are enough
 TRANSITION_SMOOTHING = 5.0  # frames
 DISCRETE_ITERATIONS = 6
 WARP_ROUNDS = 2
-CHECKPOINT_SECONDS, CHECKPOINT_SHARE = 5.0, 0.02  # the least time between two; the most that they take of it
 TYING_ROUNDS, TYING_ITERATIONS = 2, 2  # for mixture weights: alignments, and iterations before each
 
 
@@ -127,24 +125,16 @@ class Trainer:
             vars(self).update(state)
             pool.keep(self._every_shard)
         self._pool, steps = pool, list(self._steps())
-        due = time.monotonic() + CHECKPOINT_SECONDS
         for label, group in groupby(steps[self._done :], key=itemgetter(0)):
             with progress(label, len(own := list(group))) as advance:
                 for _, step in own:
                     step()
                     self._done += 1
                     advance(1)
-                    if checkpoints.active and (time.monotonic() >= due or self._done == len(steps)):
-                        due = self._save(checkpoints)
+                    state = vars(self) | {"_pool": None}
+                    if checkpoints.save_running("trainer", state, last=self._done == len(steps)):
+                        pool.keep(self._every_shard)
         return self._counts
-
-    def _save(self, checkpoints: Checkpoints) -> float:
-        """Returns when the next checkpoint is due."""
-        start = time.monotonic()
-        checkpoints.save("trainer", vars(self) | {"_pool": None})
-        taken = time.monotonic() - start
-        self._pool.keep(self._every_shard)
-        return time.monotonic() + max(CHECKPOINT_SECONDS, taken / CHECKPOINT_SHARE)
 
     def _steps(self) -> Iterator[tuple[str, Callable[[], None]]]:
         """With their labels. They follow from the settings alone, so a number says how far a run has got."""

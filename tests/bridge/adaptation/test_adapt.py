@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -49,8 +50,7 @@ def played_at(speed, corpus):
 
 
 def statistics_of(model, corpus, **options):
-    statistics = Statistics(model.acoustic)
-    return statistics, gather(model, corpus, statistics.add, **options)
+    return gather(model, corpus, Statistics(model.acoustic), **options)
 
 
 @pytest.mark.parametrize("method", ["map", "map-vfs", "mllr", "combined"])
@@ -114,7 +114,9 @@ def test_a_long_recording_counts_as_its_sentences_do(model, familiar, monkeypatc
     monkeypatch.setattr("bridge.corpus.pieces._LONGEST_WHOLE", 30.0)
     samples, text = np.concatenate([u.load(RATE) for u in familiar]), " ".join(u.text for u in familiar)
     pieces = []
-    outcome = gather(model, Corpus([Utterance.from_samples(samples, RATE, text)]), pieces.append)
+    _, outcome = gather(
+        model, Corpus([Utterance.from_samples(samples, RATE, text)]), SimpleNamespace(add=pieces.append)
+    )
     assert outcome == (1, []) and len(pieces) > 1 and {piece.whole for piece in pieces} == {"audio"}
     wanted = statistics_of(model, familiar)[0].speech
     assert sum(piece.speech() for piece in pieces) == pytest.approx(wanted, rel=0.02)

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 
 import pytest
@@ -15,7 +15,7 @@ import bridge
 from bridge.corpus.audio import SoundFile
 from bridge.corpus.state import corpus_state
 from bridge.corpus.utterance import Recording
-from bridge.recognition import passes
+from bridge.recognition import parts, passes
 from bridge.runtime.checkpoints import Checkpoints
 from bridge.training import shards, statistics
 from lexicons import InputError
@@ -41,10 +41,39 @@ def visible(folder):
     return [path.name for path in folder.glob("[!.]*")]
 
 
+@pytest.fixture(autouse=True)
+def eager_checkpoints(monkeypatch):
+    monkeypatch.setattr("bridge.runtime.checkpoints.LEAST_SECONDS", 0)
+    monkeypatch.setattr("bridge.runtime.checkpoints.MOST_SHARE", 1e9)
+
+
+@pytest.fixture
+def resumed(tmp_path, monkeypatch, pbridge):
+    """Runs a command whole, and then with a fault in each of these calls of a function and again.
+
+    Returns how many calls the whole run made, and the last. Their results must be the same.
+    """
+
+    def run(owner, name, faults, command, *options):
+        def calls(out, fail_at=None):
+            with monkeypatch.context() as patch:
+                made = counted(patch, owner, name, fail_at)
+                status, _, errors = pbridge(*command, tmp_path / out, *options)
+            assert status == (2 if fail_at else 0), errors
+            return len(made)
+
+        whole = calls("whole")
+        for fault in faults:
+            calls("resumed", fault)
+        rest = calls("resumed")
+        assert contents(tmp_path / "resumed") == contents(tmp_path / "whole")
+        return whole, rest
+
+    return run
+
+
 def test_training_goes_on_from_where_it_stopped(spoken, tmp_path, monkeypatch):
     monkeypatch.setattr(shards, "SHARD_SECONDS", (8, 8))
-    monkeypatch.setattr("bridge.training.trainer.CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr("bridge.training.trainer.CHECKPOINT_SHARE", 1e9)
     corpus = bridge.read_corpus(spoken / "train").utterances[::10]
     settings = bridge.Settings(stages=("mono", "sat"), speeds=(1.1,))
 
@@ -98,6 +127,68 @@ def test_only_the_parts_that_are_left_are_done(command, model, spoken, tmp_path,
     audio.write_bytes(audio.read_bytes()[:-2] + b"\1\1")
     os.utime(audio, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert run("other", "--silence", "none") == (0, 2)
+
+
+@pytest.mark.parametrize("method", ["combined", "vtln"])
+def test_adaptation_resumes_in_any_pass(method, model, spoken, resumed, monkeypatch):
+    monkeypatch.setattr(passes, "BATCH_SECONDS", 0.1)
+    command, options = (
+        ("adapt", spoken / "model", spoken / "test"),
+        ("--lm", spoken / "flat.arpa", "--unsupervised"),
+    )
+    # Two speakers are recognised, and then aligned.
+    assert resumed(passes.Passes, "run", [2, 3], command, "--method", method, *options) == (4, 1)
+
+
+@pytest.mark.parametrize("format", ["npz", "kaldi", "slf"])
+def test_rescoring_resumes(format, model, spoken, tmp_path, resumed, monkeypatch):
+    monkeypatch.setattr("bridge.rescoring.rescorer.BATCH", 3)
+    bridge.decode(model, spoken / "test", tmp_path / "decoded", spoken / "flat.arpa")
+    options = "--scorer", f"arpa:{spoken / 'flat.arpa'}", "--nbest", 2, "--format", format
+    assert resumed(bridge.Rescorer, "rescore_batch", [3], ("rescore", tmp_path / "decoded"), *options) == (
+        4,
+        2,
+    )
+
+
+def test_rescoring_starts_afresh_if_a_scorer_may_have_changed(model, spoken, tmp_path, monkeypatch):
+    monkeypatch.setattr("bridge.rescoring.rescorer.BATCH", 3)
+    bridge.decode(model, spoken / "test", tmp_path / "decoded", spoken / "flat.arpa")
+    lm = Path(shutil.copy(spoken / "flat.arpa", tmp_path))
+    (tmp_path / "mine.py").write_text("def short(arc): return arc.start - arc.end")
+    for out, scorer in enumerate([f"arpa:{lm}", f"python:{tmp_path}/mine.py:short"]):
+        with monkeypatch.context() as patch:
+            calls = counted(patch, bridge.Rescorer, "rescore_batch", 3)
+            with pytest.raises(OSError):
+                bridge.rescore(tmp_path / "decoded", tmp_path / str(out), [scorer])
+            lm.write_text(lm.read_text().replace("-1.176", "-1.177"))
+            bridge.rescore(tmp_path / "decoded", tmp_path / str(out), [scorer])
+        assert len(calls) == 3 + 4
+
+
+def test_training_landmarks_resumes_within_a_descent(model, spoken, resumed, monkeypatch):
+    from torch.optim import AdamW
+
+    monkeypatch.setattr(passes, "BATCH_SECONDS", 0.1)
+    monkeypatch.setattr("bridge.landmarks.fitting._FEWEST_STEPS", 6)
+    command = "landmarks", "train", spoken / "model", spoken / "test"
+    assert resumed(AdamW, "zero_grad", [4, 6], command, "--size", 8, "--epochs", 0.01) == (14, 6)
+
+
+@pytest.mark.parametrize("command", ["landmarks detect", "analyze styles", "analyze repeats"])
+def test_detection_and_analyses_resume(command, spoken, tmp_path, resumed, monkeypatch):
+    monkeypatch.setattr(passes, "BATCH_SECONDS", 0.1)
+    corpus = tmp_path / "corpus"
+    for speaker in ("m7", "f4"):
+        (corpus / speaker).mkdir(parents=True)
+        for take, suffix in product("12", ("wav", "txt")):
+            shutil.copy(
+                min((spoken / "test" / speaker).glob(f"*.{suffix}")),
+                corpus / speaker / f"{speaker}-{take}.{suffix}",
+            )
+    (corpus / "utterances.tsv").write_text("utterance\ttake\nm7-1\t1\nm7-2\t2\nf4-1\t1\nf4-2\t2\n")
+    options = ("--by", "take", "--plots", "none") * command.startswith("analyze")
+    assert resumed(parts, "_whole", [2], (*command.split(), "en", corpus), *options) == (2, 1)
 
 
 def test_a_file_that_a_command_names_counts_as_input(tmp_path):

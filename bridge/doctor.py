@@ -6,11 +6,11 @@ from importlib import metadata
 from importlib.util import find_spec
 
 from bridge.corpus.files import MEDIA_HINT, has_media
-from bridge.runtime.cache import cache_folder
 from bridge.runtime.cluster import DASK_HINT
 from bridge.runtime.executors import available_cores
 from bridge.runtime.pretrained import PRETRAINED_HINT
 from lexicons import InputError
+from lexicons.caching import cache_folder
 from lexicons.extras import extra_hint
 from lexicons.k2_install import import_k2
 from lexicons.languages.pronouncing import G2P_HINT, has_g2p

@@ -12,6 +12,7 @@ import numpy as np
 from lexicons.arrays import Floats
 from lexicons.entries import NAME, YES, Entry, Pauses, Tags, Word
 from lexicons.lexicon import Lexicon
+from lexicons.memory import collector_paused
 from lexicons.schemes.position import UTTERANCE
 from lexicons.schemes.tagging import with_variants
 from lexicons.schemes.voice import MODE
@@ -54,6 +55,7 @@ def with_form_priors(lexicon: Lexicon, counts: Mapping[str, Counter[tuple[str, s
     return lexicon.rewritten(e._replace(probability=p) for e, p in zip(lexicon, shares, strict=True))
 
 
+@collector_paused()
 def with_statistics_of(trained: Lexicon, lexicon: Lexicon) -> Lexicon:
     """With a trained lexicon's pauses and form priors for the entries that have no pauses of their own.
 
@@ -61,18 +63,19 @@ def with_statistics_of(trained: Lexicon, lexicon: Lexicon) -> Lexicon:
     """
     if all(entry.pauses for entry in lexicon):
         return lexicon
-    known: dict[Word, tuple[float, ...]] = {}
+    known: dict[Word, tuple[float, Pauses]] = {}
     kinds = defaultdict[Tags, list[tuple[float, ...]]](list)
     for entry, cost in zip(trained, form_costs(trained).tolist(), strict=True):
         if entry.pauses:
-            known[entry.word] = (exp(-cost), *entry.pauses)
-            kinds[entry.word.tags].append(known[entry.word])
-    usual = {tags: tuple(np.median(rows, axis=0).tolist()) for tags, rows in kinds.items()}
+            known[entry.word] = exp(-cost), entry.pauses
+            kinds[entry.word.tags].append((exp(-cost), *entry.pauses))
+    middles = ((tags, np.median(rows, axis=0).tolist()) for tags, rows in kinds.items())
+    usual = {tags: (prior, Pauses(*pauses)) for tags, (prior, *pauses) in middles}
 
     def informed(entry: Entry) -> Entry:
         if entry.pauses or not (found := known.get(entry.word) or usual.get(entry.word.tags)):
             return entry
-        return entry._replace(probability=entry.probability * found[0], pauses=Pauses(*found[1:]))
+        return Entry(*entry[:2], entry.probability * found[0], entry.syllables, found[1], entry.guessed)
 
     return lexicon.rewritten(
         map(informed, lexicon), edges=lexicon.background.edges or trained.background.edges

@@ -81,6 +81,13 @@ class Lexicon:
         )
 
     @classmethod
+    def of_sound_entries(cls, entries: Iterable[Entry], background: Background) -> "Lexicon":
+        """For entries that are known to be valid and distinct, which takes longer to check than to make."""
+        lexicon = cls((), background=background)
+        lexicon.entries = tuple(entries)
+        return lexicon
+
+    @classmethod
     @collector_paused()
     def read(cls, path: AnyPath, language: LanguageLike | None = None) -> "Lexicon":
         """A dictionary in any format, a lang directory, or (given a language) a list of words."""
@@ -135,9 +142,8 @@ class Lexicon:
     def restricted(self, tokens: Iterable[str]) -> "Lexicon":
         """With only these tokens' words, in all their forms."""
         sought = {spelling for token in tokens for spelling in (token, self.index.untagged(token))}
-        return self.rewritten(
-            self.entries[n] for n in sorted({n for word in sought for n in self.find(word)})
-        )
+        entries = (self.entries[n] for n in sorted({n for word in sought for n in self.find(word)}))
+        return Lexicon.of_sound_entries(entries, self.background).with_counts(self.counts)
 
     def with_counts(self, counts: Mapping[str, int]) -> "Lexicon":
         """With the counts of a text's tokens, for the schemes that suit themselves to one."""

@@ -54,12 +54,15 @@ def unpack_lexicon(header: LexiconHeader, arrays: Arrays) -> Lexicon:
         within.all() and (known[:, 0] <= 1).all() and ((known[:, 1:] > 0) & (known[:, 1:] < np.inf)).all()
     ):
         raise ValueError("its syllables or pauses are out of range")
+    probabilities = arrays.real("lexicon.probabilities", count)
+    if not (np.diff(bounds).all() and ((probabilities > 0) & (probabilities <= 1)).all()):
+        raise ValueError("each of its words needs at least one phone and a probability in (0, 1]")
     columns = (
         header.words,
         split([header.phones[n] for n in phones.tolist()], bounds),
-        arrays.real("lexicon.probabilities", count).tolist(),
+        probabilities.tolist(),
         split(starts.tolist(), syllable_bounds),
         [Pauses(*row) if row[0] >= 0 else None for row in pauses.tolist()],
         arrays["lexicon.guessed"].astype(bool).reshape(count).tolist(),
     )
-    return Lexicon(map(Entry._make, zip(*columns, strict=True)), background=header.background)
+    return Lexicon.of_sound_entries(map(Entry._make, zip(*columns, strict=True)), header.background)

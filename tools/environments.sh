@@ -1,5 +1,7 @@
 # Sourced by the other tools: moves to the project's root, and makes its virtual environments.
 set -euo pipefail
+# Packages are installed uncompiled, so without stored bytecode every process would compile its imports anew.
+unset PYTHONDONTWRITEBYTECODE
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # Usage: install_main EXTRAS

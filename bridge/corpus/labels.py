@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from bridge.corpus.utterance import MOUTH, Origin, Utterance, identifier
-from bridge.runtime.cache import digest
+from lexicons.caching import digest
 
 _LONGEST_NAME = 200  # bytes; file systems allow 255, suffix included
 _LABEL_FIELDS = ("gender", "language")  # of a Lhotse supervision; other labels are `custom`

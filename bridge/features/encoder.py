@@ -11,10 +11,11 @@ import numpy as np
 import soxr
 
 from bridge.features.frames import FRAMES_PER_SECOND, frame_count
-from bridge.runtime.cache import ByteCache, digest
+from bridge.runtime.cache import ByteCache
 from bridge.runtime.pretrained import fingerprint, load_pretrained, samples_per_frame, windows
 from lexicons import InputError
 from lexicons.arrays import Floats
+from lexicons.caching import digest
 
 # Some 36 hours at 768 dimensions and 50 frames a second.
 _CACHE = ByteCache("encodings", most_bytes=10**10)

@@ -12,8 +12,8 @@ from bridge.corpus.pronunciations import read_prn
 from bridge.corpus.sidecars import by_stem, visible_files
 from bridge.corpus.tobi import has_tobi
 from bridge.corpus.utterance import Corpus
-from bridge.runtime.cache import digest
 from lexicons import InputError
+from lexicons.caching import digest
 from lexicons.lookup import tokenize
 
 # f2bs01p1 is paragraph 1 of f2b's broadcast story 1. f2bjrlp1 is from story j, which all read in the lab.

@@ -22,13 +22,13 @@ from bridge.recipes.report import report
 from bridge.recognition.aligner import Aligner
 from bridge.recognition.results import align, decode
 from bridge.rescoring.results import rescore
-from bridge.runtime.cache import digest
 from bridge.runtime.failures import Outcome
 from bridge.runtime.fingerprints import file_content, fingerprint
 from bridge.runtime.model_folders import MODEL_FILE
 from bridge.training.settings import Settings
 from bridge.training.train import train_into
 from lexicons import InputError, Lexicon
+from lexicons.caching import digest
 from lexicons.storage import output_folder, replacing
 
 logger = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from bridge.search.space import Beams, SearchSpace
 from lexicons import InputError, Lexicon, Silence
 from lexicons.forms import with_statistics_of
 from lexicons.lexicon import LexiconLike
+from lexicons.lm.binding import narrowed, words_of
 from lexicons.modes import Modes
 from lexicons.pauses import LEARNED, SilenceLike
 from lexicons.plugins import open_plugin, plugin_names
@@ -81,6 +82,13 @@ class SpeechModel(ABC):
         if replacement is None:
             return self.lexicon
         return self._informed(self.lexicon.matching(lexicon_of(replacement)))
+
+    def lexicon_within(self, replacement: LexiconLike | None, tokens: Collection[str]) -> Lexicon:
+        """The same for a language model of these tokens. Other words go before schemes multiply them."""
+        if replacement is not None:
+            untagged = {*tokens, *map(self.lexicon.index.untagged, words_of(tokens))}
+            return self.lexicon_for(narrowed(lexicon_of(replacement), untagged))
+        return narrowed(self.lexicon, tokens)
 
     def with_guesses(self, lexicon: Lexicon, tokens: Iterable[str]) -> Lexicon:
         """That lexicon, with the unknown tokens that can be pronounced in this model's phones."""

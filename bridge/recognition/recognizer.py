@@ -75,9 +75,9 @@ class Recognizer:
         rough = [replace(b, beam=min(b.beam, beams.beam)) for b in ADAPTATION]
         scored, branching = searched(self.model, multipath)
         self._passes = scored.passes(engine, device, rough, beams, partial=True)
-        self.lexicon = self.model.lexicon_for(lexicon)
         source = LazyModel(lm)
-        vocabulary, ngrams = source.summary.vocabulary, source.summary.ngrams
+        vocabulary, self.ngrams = source.summary.vocabulary, source.summary.ngrams
+        self.lexicon = self.model.lexicon_within(lexicon, vocabulary)
         if self.model.spelled and lexicon is None:
             self.lexicon = self.model.with_guesses(self.lexicon, words_of(vocabulary))
         self._factored, self._beam = semi_factored(lm), beams.lattice_beam
@@ -89,7 +89,7 @@ class Recognizer:
         )
         graph = compiler.for_language_model(source, SEARCHED_NGRAMS if self._whole else None)
         # An n-gram model can begin and end anywhere, as a grammar cannot.
-        self._can_cut = self.model.reads_audio and bool(self._factored or ngrams)
+        self._can_cut = self.model.reads_audio and bool(self._factored or self.ngrams)
         if word_penalty is None and pauses.kind == "phrasal":
             word_penalty = self.model.word_penalty + _EVEN_PAUSE
         self.space = scored.space(graph, lm_weight, word_penalty)

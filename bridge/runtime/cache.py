@@ -1,6 +1,5 @@
 """Disk caches, keyed on content, for results that take long to compute."""
 
-import hashlib
 import logging
 import os
 import re
@@ -8,16 +7,15 @@ import shutil
 import threading
 import uuid
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-import platformdirs
-
 import lexicons
 from bridge.runtime.mapped import map_arrays, save_arrays
 from lexicons.arrays import Records
+from lexicons.caching import cache_folder, digest
 from lexicons.storage import replacing
 
 logger = logging.getLogger(__name__)
@@ -25,14 +23,6 @@ logger = logging.getLogger(__name__)
 MOST_ENTRIES = 12
 _ENTRY = re.compile(r"[0-9a-f]{64}(\.[0-9a-f]{32})?")  # a key, or a key being written
 _UNWRITABLE = "Cannot write to the cache (%s); set PBRIDGE_CACHE to another folder"
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("PBRIDGE_CACHE") or platformdirs.user_cache_dir("prosody-bridge"))
-
-
-def digest(parts: Iterable[bytes]) -> str:
-    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
 
 
 def sources(*packages: Path) -> Iterator[bytes]:

@@ -22,12 +22,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from bridge.runtime.cache import cache_folder, code_version
+from bridge.runtime.cache import code_version
 from bridge.runtime.cluster import ClusterError
 from bridge.runtime.executors import Workers
 from bridge.runtime.fingerprints import file_status, fingerprint
 from bridge.runtime.pickling import pickled
 from lexicons import InputError
+from lexicons.caching import cache_folder
 from lexicons.storage import PARTIAL, RESUMABLE, replacing
 
 logger = logging.getLogger(__name__)

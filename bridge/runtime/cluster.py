@@ -18,10 +18,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from bridge.runtime.cache import cache_folder, code_version
+from bridge.runtime.cache import code_version
 from bridge.runtime.executors import Executor, Workers, workers
 from bridge.runtime.pickling import pickled
 from lexicons import InputError
+from lexicons.caching import cache_folder
 from lexicons.extras import extra_hint
 
 T = TypeVar("T")

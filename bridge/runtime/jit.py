@@ -7,16 +7,13 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
-from bridge.runtime.compiling import compiled
 from lexicons.arrays import Floats, Ints, Records
+from lexicons.compiling import compiled
+from lexicons.compiling import kernel as kernel
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _SLOT = np.dtype([("key", "i8"), ("number", "i4")])  # one more than the number, so that zero is empty
-
-
-def kernel(function: F) -> F:
-    return cast(F, compiled(function))
 
 
 def hot_kernel(function: F) -> F:

@@ -15,6 +15,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from bridge.runtime.jit import hot_kernel
+from lexicons.compiling import HOMES
+
+HOMES.add(__name__)
 
 WIDTH = 32
 Lanes = Any  # exists only inside kernels

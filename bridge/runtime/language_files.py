@@ -7,9 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from bridge.runtime.cache import ByteCache, cached, code_version, digest
+from bridge.runtime.cache import ByteCache, cached, code_version
 from lexicons import InputError, NgramModel
 from lexicons.arrays import Records
+from lexicons.caching import digest
 from lexicons.lm.grammar import LanguageModel, LanguageModelLike, as_language_model
 
 _SUMMARIES = ByteCache("vocabularies", most_bytes=10**8)

@@ -10,8 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from bridge.runtime.cache import digest
 from lexicons import InputError
+from lexicons.caching import digest
 from lexicons.extras import extra_hint
 from lexicons.text import listed
 

@@ -4,7 +4,6 @@ The filler knows no words, so it cannot tell that `stand` is the end of `underst
 """
 
 from collections import deque
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,6 @@ from bridge.neural.model import NeuralModel
 from bridge.recognition.model import Model
 from bridge.recognition.recognizer import Recognizer
 from bridge.runtime import lanes
-from bridge.runtime.language_files import LazyModel
 from bridge.search.engine import Query, open_engine
 from bridge.search.space import Beams
 from bridge.search.trellis import Trellis
@@ -22,7 +20,6 @@ from bridge.spotting.hearing import Table
 from bridge.spotting.keywords import Keyword
 from lexicons import InputError
 from lexicons.arrays import Floats, Ints, Records
-from lexicons.lm.binding import words_of
 from lexicons.lm.grammar import LanguageModelLike
 from lexicons.lookup import comparable
 
@@ -66,12 +63,9 @@ class Recent:
 
 class Verifier:
     def __init__(self, model: Model | NeuralModel, lm: LanguageModelLike, first_rows: Ints) -> None:
-        summary, lexicon = LazyModel(lm).summary, model.lexicon
-        if not summary.ngrams:
+        recognizer = Recognizer(model, lm)
+        if not recognizer.ngrams:
             raise InputError("hits are verified by an n-gram model, which can begin and end anywhere")
-        # A large dictionary's other words would take longer to prepare than a short search.
-        lexicon = lexicon.restricted(words_of(summary.vocabulary)) or lexicon
-        recognizer = Recognizer(replace(model, lexicon=lexicon), lm)
         self._space, self._engine = recognizer.space, open_engine()
         self._columns = self._space.graph.columns + first_rows
         self._words = [comparable(entry.word.plain) for entry in recognizer.lexicon]

@@ -3,12 +3,10 @@
 import gzip
 import math
 import re
-from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
-from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +17,9 @@ from lexicons.text import AnyPath
 
 _DATA = re.compile(r"^[ \t]*\\data\\[ \t]*$", re.MULTILINE | re.IGNORECASE)
 _COUNT = re.compile(r"ngram\s+(\d+)\s*=\s*(\d{1,18})", re.IGNORECASE)
+_FILLED = re.compile(r"\S.*")  # a line, from its first character that is not a space
 _LOG10_ZERO = -99
-_BLOCK = 1 << 16  # lines written at once, or characters read
+_BLOCK = 1 << 16  # lines written at once
 
 
 class Ngrams(NamedTuple):
@@ -56,73 +55,49 @@ def is_arpa(text: str) -> bool:
 
 def parse_arpa(path: AnyPath, text: str) -> tuple[list[str], list[Ngrams]]:
     """The vocabulary, and the n-grams from order 1 up."""
-    data = _DATA.search(text)
-    if data is None:
+    from lexicons.lm.arpa_rows import RowError, Vocabulary  # which imports Numba
+
+    def refuse(at: int, problem: str) -> NoReturn:
+        raise InputError.at(path, text.count("\n", 0, at) + 1, problem) from None
+
+    if (data := _DATA.search(text)) is None:
         raise InputError.at(path, None, "no \\data\\ line: this is not an ARPA language model")
-    first = text.count("\n", 0, data.end()) + 1
-    lines = enumerate(chain.from_iterable(_blocks(text, data.end())), first)
     counts: list[int] = []
-    number, heading = first, ""
-    for number, line in lines:  # noqa: B007 (the number is for the message below)
-        if count := _COUNT.fullmatch(heading := line.strip()):
-            counts.append(int(count[2]))
-        elif heading:
-            break
+    at = data.end()
+    while (line := _FILLED.search(text, at)) and (count := _COUNT.fullmatch(line[0].strip())):
+        counts.append(int(count[2]))
+        at = line.end()
     if not counts:
-        raise InputError.at(path, number, "expected 'ngram 1=COUNT'")
-    vocabulary: dict[str, int] = {}
+        refuse(line.start() if line else at, "expected 'ngram 1=COUNT'")
     orders = []
     for order, declared in enumerate(counts, 1):
-        if heading.lower() != f"\\{order}-grams:":
-            raise InputError.at(path, number, f"expected \\{order}-grams:")
-        ngrams, number, heading = _read_section(path, lines, order, vocabulary)
-        if len(ngrams.cost) != declared:
-            problem = f"the header declares {declared} {order}-grams, but {len(ngrams.cost)} are listed"
-            raise InputError.at(path, number, problem)
-        orders.append(ngrams)
-    if heading.lower() != "\\end\\":
-        raise InputError.at(path, number, "expected \\end\\")
-    return list(vocabulary), orders
-
-
-def _blocks(text: str, start: int) -> Iterator[list[str]]:
-    """Its lines from there on, some at a time, since all of them would take thrice the text's memory."""
-    while (stop := text.find("\n", start + _BLOCK)) >= 0:
-        yield text[start:stop].split("\n")
-        start = stop + 1
-    yield text[start:].split("\n")
-
-
-def _read_section(
-    path: AnyPath, lines: Iterator[tuple[int, str]], order: int, vocabulary: dict[str, int]
-) -> tuple[Ngrams, int, str]:
-    """One order's n-grams, then the number and text of the heading that ends them."""
-    words, logs = array("i"), array("d")
-    for number, line in lines:
-        fields = line.split()
-        if not fields:
-            continue
-        if fields[0][0] == "\\":
-            costs = np.array(logs).reshape(-1, 2).T
-            costs = np.where(costs <= _LOG10_ZERO, np.inf, costs * -math.log(10))
-            return Ngrams(np.array(words, np.int32).reshape(-1, order), *costs), number, line.strip()
-        try:
-            probability = float(fields[0])
-            backoff = float(fields[-1]) if len(fields) == order + 2 else 0.0
-        except ValueError:
-            probability = backoff = math.nan
-        if not (order < len(fields) <= order + 2 and probability <= 1e-3 and backoff < math.inf):
-            odd = "".join(f"; U+{ord(c):04X} separates words" for c in set(line) - set(" \t") if c.isspace())
-            expected = f"a log probability, {order} word(s) and an optional back-off weight"
-            raise InputError.at(path, number, f"expected {expected}{odd}")
+        if not line or line[0].strip().lower() != f"\\{order}-grams:":
+            refuse(line.start() if line else at, f"expected \\{order}-grams:")
+        start, line = line.end(), _next_heading(text, line.end())
+        stop = line.start() if line else len(text)
         if order == 1:
-            if fields[1] in vocabulary:
-                raise InputError.at(path, number, f"{fields[1]!r} is listed twice")
-            vocabulary[fields[1]] = len(vocabulary)
+            vocabulary = Vocabulary(text.count("\n", start, stop))
         try:
-            words.extend(map(vocabulary.__getitem__, fields[1 : order + 1]))
-        except KeyError as error:
-            raise InputError.at(path, number, f"{error} is not among the 1-grams") from None
-        logs.append(probability)
-        logs.append(backoff)
-    raise InputError.at(path, None, f"the file ends among the {order}-grams: is it cut short?")
+            words, logs = vocabulary.rows(text, start, stop, order)
+        except RowError as error:
+            raise InputError.at(path, error.line, str(error)) from None
+        if not line:
+            raise InputError.at(path, None, f"the file ends among the {order}-grams: is it cut short?")
+        orders.append(
+            Ngrams(words, *(np.where(own <= _LOG10_ZERO, np.inf, own * -math.log(10)) for own in logs.T))
+        )
+        if (listed := len(orders[-1].cost)) != declared:
+            refuse(line.start(), f"the header declares {declared} {order}-grams, but {listed} are listed")
+    if line and line[0].strip().lower() != "\\end\\":
+        refuse(line.start(), "expected \\end\\")
+    return vocabulary.words, orders
+
+
+def _next_heading(text: str, at: int) -> re.Match[str] | None:
+    """The first line after there that begins with a backslash. A pattern would search far more slowly."""
+    while (found := text.find("\\", at)) >= 0:
+        line = _FILLED.search(text, text.rfind("\n", 0, found) + 1)
+        if not line or line.start() == found:
+            return line
+        at = line.end()
+    return None

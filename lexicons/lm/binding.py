@@ -1,7 +1,7 @@
 """Binding words to a lexicon's entries: what may be said, from a language model or from transcripts."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -88,6 +88,15 @@ def grammar_fst(lm: LanguageModelLike, lexicon: Lexicon) -> Fst:
 
 def words_of(vocabulary: Iterable[str]) -> set[str]:
     return {word for token in vocabulary for word in token.split(JOINER)} - {UNKNOWN, UNKNOWN.upper()}
+
+
+def narrowed(lexicon: Lexicon, tokens: Collection[str]) -> Lexicon:
+    """Without the words that a language model of these tokens cannot use, which may be a million.
+
+    One that has few of them stays whole, so that `bind` can tell whether the two belong together.
+    """
+    kept = lexicon.restricted({*tokens, *words_of(tokens)})
+    return kept if len({entry.word.plain for entry in kept}) > 4 * _LEAST_OVERLAP * len(tokens) else lexicon
 
 
 def _check_overlap(missing: list[str], words: Sequence[str], lexicon: Lexicon) -> None:

@@ -1,10 +1,10 @@
 """Word classes by the exchange algorithm, with one set for predecessors and another for successors."""
 
-import numba
 import numpy as np
 from scipy import sparse
 
 from lexicons.arrays import Floats, Ints
+from lexicons.compiling import kernel
 
 FEWEST_EXAMPLES = 3  # rarer words share one class, as their neighbours are mostly chance
 _MOST_SWEEPS = 8
@@ -23,7 +23,7 @@ def cluster(pairs: Ints, words: int, classes: int) -> tuple[Ints, Ints]:
         assigned.append(own)
         movable.append(common)
     n = np.arange(min(len(pairs) + 1, _TABULATED))
-    table = n * np.log(np.maximum(n, 1))
+    table = (n * np.log(np.maximum(n, 1))).astype(float)
     for _ in range(_MOST_SWEEPS):
         moved = 0
         for side in (1, 0):
@@ -43,7 +43,7 @@ def class_pair_counts(first: Ints, second: Ints, classes: int) -> Ints:
     return np.bincount(first * classes + second, minlength=classes**2).reshape(classes, classes)
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@kernel
 def _sweep(
     words: Ints, bounds: Ints, others: Ints, counts: Ints, own: Ints, joint: Ints, table: Floats
 ) -> int:

@@ -202,7 +202,7 @@ class NgramModel:
         for order, keys in enumerate(self._keys, 1):
             state = np.full(len(keys), -1)
             if order < len(self._keys):
-                extended = np.unique(self._keys[order] // len(self.vocabulary))
+                extended = np.flatnonzero(np.bincount(self._keys[order] // len(self.vocabulary)))
                 state[extended] = count + np.arange(len(extended))
                 count += len(extended)
             states.append(state)

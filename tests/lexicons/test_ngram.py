@@ -5,8 +5,11 @@ import random
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from lexicons import InputError, NgramModel, kneser_ney
+from lexicons.lm import arpa_rows
 from tests.oracles import arpa_text, fst_paths, random_ngrams
 
 
@@ -35,6 +38,36 @@ def test_g_gives_every_sentence_its_backed_off_probability(tmp_path, order, seed
         assert min(abs(cost + exact * math.log(10)) for cost in costs[words]) < 1e-4
         if words:
             assert lm.perplexity([words]).perplexity == pytest.approx(10 ** (-exact / (len(words) + 1)))
+
+
+@given(st.text("0123456789.eE+-", min_size=1, max_size=7) | st.floats().map(repr) | st.just("-Infinity"))
+def test_numbers_are_read_as_python_reads_them(written):
+    text = f"\\data\\\nngram 1=1\n\\1-grams:\n-1 </s> {written}\n\\end\\"
+    try:
+        wanted = float(written)
+    except ValueError:
+        wanted = math.nan
+    if wanted < math.inf:
+        _, logs = arpa_rows.Vocabulary(1).rows(f"-1 a {written}", 0, 99, 1)
+        assert logs[0, 1] == pytest.approx(wanted, rel=1e-14, abs=1e-290)
+    else:
+        with pytest.raises(InputError, match="lm:4: expected a log"):
+            NgramModel.parse("lm", text)
+
+
+@pytest.mark.parametrize("block", [1, 20, 1000])
+def test_a_fault_is_placed_in_whichever_block_it_lies(block, monkeypatch):
+    monkeypatch.setattr(arpa_rows, "_BLOCK", block)
+    lines = ["\\data\\", "ngram 1=3", "ngram 2=2", "", "\\1-grams:", "-1 a\\b -1", "", "-1\u00a0é", "-1 </s>"]
+    lines += ["\\2-grams:", "-1 é </s>", "-1 a\\b é", "\\end\\"]
+    assert NgramModel.parse("lm", "\n".join(lines)).vocabulary == ["a\\b", "é", "</s>"]
+    for number, line, problem in [
+        (9, "-1 é", "'é' is listed twice"),
+        (12, "-1 é x", "'x' is not among"),
+        (12, "-1 é", "expected"),
+    ]:
+        with pytest.raises(InputError, match=f"lm:{number}: {problem}"):
+            NgramModel.parse("lm", "\n".join([*lines[: number - 1], line, *lines[number:]]))
 
 
 def test_real_models_survive_being_written(shared, tmp_path):

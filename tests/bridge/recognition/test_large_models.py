@@ -1,10 +1,14 @@
 import math
+from dataclasses import replace
 
 import pytest
 
 import bridge
+from bridge.demo.synthesis import WORDS
 from bridge.recognition import large_models, recognizer
-from lexicons import NgramModel, kneser_ney
+from lexicons import Lexicon, NgramModel, kneser_ney
+from lexicons.plugins import plugin_names
+from lexicons.schemes import apply_schemes
 
 
 @pytest.fixture(scope="module")
@@ -35,3 +39,13 @@ def test_a_graph_past_the_limit_is_refused(model, trigram, monkeypatch):
     monkeypatch.setattr("bridge.graph.compiler.MOST_WORD_ARCS", 100)
     with pytest.raises(bridge.InputError, match="decode with a smaller one"):
         bridge.Recognizer(model, trigram)
+
+
+@pytest.mark.parametrize("scheme", plugin_names("schemes"))
+def test_words_that_the_language_model_lacks_may_go_before_any_scheme(scheme, model, spoken):
+    given = Lexicon.read(spoken / "lexicon.txt")
+    own = replace(model, lexicon=apply_schemes(given.with_counts(dict.fromkeys(WORDS, 3)), [scheme]))
+    tokens = [str(entry.word) for entry in own.lexicon if entry.word.plain in WORDS[:5]]
+    narrow, whole = own.lexicon_within(given, tokens), own.lexicon_for(given)
+    assert len(narrow) < len(whole)
+    assert [narrow[token] for token in tokens] == [whole[token] for token in tokens]

@@ -5,10 +5,10 @@ import sys
 import numba
 import pytest
 
-from bridge.runtime import compiling
+from lexicons import compiling
 
-CALLEE = "from bridge.runtime.jit import kernel\n@kernel\ndef number():\n    return {}\n"
-CALLER = "from bridge.runtime.jit import kernel\nfrom callee import number\n"
+CALLEE = "from lexicons.compiling import kernel\n@kernel\ndef number():\n    return {}\n"
+CALLER = "from lexicons.compiling import kernel\nfrom callee import number\n"
 CALLER += "@kernel\ndef twice():\n    return 2 * number()\n"
 
 
@@ -19,7 +19,7 @@ def run(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setattr(numba.config, "CACHE_DIR", "")
     monkeypatch.setenv("NUMBA_CACHE_DIR", "")
-    caplog.set_level(logging.INFO, "bridge")
+    caplog.set_level(logging.INFO, "lexicons")
     (tmp_path / "caller.py").write_text(CALLER)
 
     def run(number):

@@ -8,17 +8,23 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 
-from bridge.runtime.cache import cache_folder, digest
+from lexicons.caching import cache_folder, digest
 
 logger = logging.getLogger(__name__)
 
-_PACKAGE = Path(__file__).parents[1]
-_HOMES = {"bridge.runtime.lanes"}  # of kernels and intrinsics; each module joins as it makes its first
+F = TypeVar("F", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parent
+HOMES = set[str]()  # of kernels and intrinsics; each module joins as it makes its first kernel
+
+
+def kernel(function: F) -> F:
+    return cast(F, compiled(function))
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
@@ -28,7 +34,7 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
     # Left alone, Numba compiles a kernel afresh for every literal value that another kernel passes it.
     template = kernel.get_call_template
     kernel.get_call_template = lambda args, kws: template([numba.types.unliteral(a) for a in args], kws)
-    _HOMES.add(function.__module__)
+    HOMES.add(function.__module__)
     chosen = numba.config.CACHE_DIR
     if not (chosen or os.access(_PACKAGE, os.W_OK)):
         numba.config.CACHE_DIR = str(cache_folder() / "kernels")
@@ -48,7 +54,7 @@ def _stamp(name: str) -> str:
     module = sys.modules[name]
     values = vars(module).values()
     owners = {x.__name__ if isinstance(x, ModuleType) else getattr(x, "__module__", "") for x in values}
-    imported = (_stamp(other).encode() for other in sorted(owners & _HOMES - {name}))
+    imported = (_stamp(other).encode() for other in sorted(owners & HOMES - {name}))
     return digest([Path(str(module.__file__)).read_bytes(), *imported])
 
 
@@ -61,7 +67,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     """Numba tells it of each compilation, and not of code that comes from the cache."""
 
     def on_start(self, compilation: Any) -> None:
-        if compilation.data["dispatcher"].py_func.__module__ in _HOMES:
+        if compilation.data["dispatcher"].py_func.__module__ in HOMES:
             announce()
 
     def on_end(self, compilation: Any) -> None:

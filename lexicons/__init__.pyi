@@ -1,0 +1,22 @@
+# The public names. Type checkers read this file, and so does __init__.py.
+from lexicons import schemes as schemes
+from lexicons.contexts import context_labels as context_labels
+from lexicons.entries import SILENCE as SILENCE
+from lexicons.entries import Entry as Entry
+from lexicons.entries import Pauses as Pauses
+from lexicons.entries import Phone as Phone
+from lexicons.entries import Word as Word
+from lexicons.errors import InputError as InputError
+from lexicons.fst import Fst as Fst
+from lexicons.lang import make_lang as make_lang
+from lexicons.languages.language import Language as Language
+from lexicons.lexicon import Lexicon as Lexicon
+from lexicons.lm.binding import grammar_fst as grammar_fst
+from lexicons.lm.classes import ClassBigram as ClassBigram
+from lexicons.lm.estimate import make_lm as make_lm
+from lexicons.lm.grammar import Grammar as Grammar
+from lexicons.lm.kneser_ney import kneser_ney as kneser_ney
+from lexicons.lm.ngram import NgramModel as NgramModel
+from lexicons.lm.prosodic import prosodic_bigram as prosodic_bigram
+from lexicons.lm.semi_factored import SemiFactoredBigram as SemiFactoredBigram
+from lexicons.pauses import Silence as Silence

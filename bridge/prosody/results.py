@@ -10,11 +10,12 @@ from bridge.corpus.prosody_tables import PROSODY_FILE, write_prosody_table
 from bridge.corpus.reading import CorpusLike, read_corpus
 from bridge.prosody.analyzer import ProsodyAnalyzer
 from bridge.prosody.words import ProsodicWord, Prosody
+from bridge.recognition.alignment import Alignment
 from bridge.recognition.model import ModelLike
 from bridge.recognition.parts import checkpoints_for
-from bridge.recognition.results import write_alignments
+from bridge.recognition.results import Tiers, write_alignments
 from bridge.runtime.failures import Failure, Outcome
-from bridge.runtime.progress import progress
+from bridge.runtime.spool import Spool
 from lexicons import InputError
 from lexicons.prosody import LEVELS, UNLABELLED, WordProsody
 from lexicons.storage import output_folder
@@ -49,22 +50,29 @@ def label_prosody(
         checkpoints = checkpoints_for(
             folder, "prosody", model, corpus, options | {"labeller": analyzer.labeller}
         )
-        results = list(analyzer.analyze_all(corpus, checkpoints))
-        found = {result.alignment.utterance.id: result for result in results if isinstance(result, Prosody)}
-        rows = (
-            (id, index, token.label, WordProsody(word.boundary, word.prominence), _cells(word))
-            if word
-            else (id, index, token.label, UNLABELLED, [None] * len(_COLUMNS))
-            for id in sorted(found)
-            for index, (token, word) in enumerate(found[id].by_token())
-        )
-        write_prosody_table(folder / PROSODY_FILE, rows, _COLUMNS)
-        if plot:
-            _write_plots(folder / "plots", list(found.values()), plot)
-        aligned = (result if isinstance(result, Failure) else result.alignment for result in results)
-        return write_alignments(
-            folder, aligned, analyzer.model.lexicon, lambda alignment: found[alignment.utterance.id].tiers()
-        )
+        with Spool[list[Any]].within(folder) as table:
+
+            def recorded(result: Prosody) -> tuple[Alignment, Tiers]:
+                table[result.alignment.utterance.id] = _rows(result)
+                if plot:
+                    _write_plot(folder / "plots", result, plot)
+                return result.alignment, result.tiers()
+
+            results = analyzer.analyze_all(corpus, checkpoints)
+            aligned = (result if isinstance(result, Failure) else recorded(result) for result in results)
+            outcome = write_alignments(folder, aligned, analyzer.model.lexicon)
+            write_prosody_table(folder / PROSODY_FILE, (row for id in table for row in table[id]), _COLUMNS)
+        return outcome
+
+
+def _rows(result: Prosody) -> list[Any]:
+    id = result.alignment.utterance.id
+    return [
+        (id, index, token.label, WordProsody(word.boundary, word.prominence), _cells(word))
+        if word
+        else (id, index, token.label, UNLABELLED, [None] * len(_COLUMNS))
+        for index, (token, word) in enumerate(result.by_token())
+    ]
 
 
 def _cells(word: ProsodicWord) -> list[str | None]:
@@ -73,12 +81,9 @@ def _cells(word: ProsodicWord) -> list[str | None]:
     return [*(f"{value:.3f}" for value in values), *(x if x is None else f"{x:z.{n}f}" for x, n in measures)]
 
 
-def _write_plots(folder: Path, results: list[Prosody], plot: Plot) -> None:
-    folder.mkdir()
-    with progress("Drawing", len(results)) as advance:
-        for result in results:
-            try:
-                plot(result).savefig(folder / f"{file_name(result.alignment.utterance.id)}.png", dpi=100)
-            except InputError as error:
-                logger.warning("Not drawn: %s", error)
-            advance(1)
+def _write_plot(folder: Path, result: Prosody, plot: Plot) -> None:
+    folder.mkdir(exist_ok=True)
+    try:
+        plot(result).savefig(folder / f"{file_name(result.alignment.utterance.id)}.png", dpi=100)
+    except InputError as error:
+        logger.warning("Not drawn: %s", error)

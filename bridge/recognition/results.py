@@ -1,6 +1,7 @@
 """Decoding or aligning a corpus into a folder of results."""
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,14 @@ from bridge.recognition.alignment import Alignment
 from bridge.recognition.model import ModelLike
 from bridge.recognition.parts import checkpoints_for
 from bridge.recognition.recognizer import Recognizer
-from bridge.recognition.review import flag_tier, write_review
+from bridge.recognition.review import Review, flag_tier
 from bridge.runtime.failures import Failure, Outcome, write_failures
 from bridge.runtime.model_folders import language_model_for
-from lexicons import Lexicon
+from bridge.runtime.spool import Spool
+from lexicons import Entry, Lexicon
 from lexicons.lm.grammar import LanguageModelLike
 from lexicons.storage import output_folder
-from lexicons.text import AnyPath, write_text
+from lexicons.text import AnyPath
 
 Tiers = dict[str, list[Interval]]  # named as Lhotse names them
 
@@ -66,35 +68,58 @@ def align(
         checkpoints = checkpoints_for(folder, "align", model, corpus, options)
         if aligner.model.is_audiovisual:
             write_without_video(folder, corpus)
-        return write_alignments(folder, aligner.align_all(corpus, checkpoints), aligner.model.lexicon)
+        results = (
+            x if isinstance(x, Failure) else (x, Tiers()) for x in aligner.align_all(corpus, checkpoints)
+        )
+        return write_alignments(folder, results, aligner.model.lexicon)
 
 
 def write_alignments(
-    folder: Path,
-    results: Iterable[Alignment | Failure],
-    lexicon: Lexicon,
-    more_tiers: Callable[[Alignment], Tiers] = lambda _: {},
+    folder: Path, results: Iterable[tuple[Alignment, Tiers] | Failure], lexicon: Lexicon
 ) -> Outcome:
     """All that `align` writes. Further tiers are timed from the start of the utterance, as its own are."""
-    results = list(results)
-    failures = sorted(result for result in results if isinstance(result, Failure))
-    aligned = sorted((r for r in results if isinstance(r, Alignment)), key=lambda result: result.utterance.id)
-    names = ["word", *["syllable"] * any(alignment.syllables for alignment in aligned), "phone"]
-    timed = [(x.utterance, _tiers(x, names, more_tiers(x))) for x in aligned]
-    lexicon.rewritten(e for x in aligned for e in x.entries if e.guessed).write_guesses(folder)
-    for tier in ("word", "phone"):
-        rows = ((u.origin, interval) for u, tiers in timed for interval in tiers[tier])
-        write_text(folder / f"{tier}s.ctm", ctm_text(rows))
-    write_supervisions(folder, timed)
-    write_textgrids(folder, timed)
-    write_review(folder, aligned)
+    failures, review, guesses = list[Failure](), Review(), dict[str, list[Entry]]()
+    utterances, by_recording, has_syllables = dict[str, Utterance](), defaultdict[str, list[str]](list), False
+    with Spool[Tiers].within(folder) as spool:
+        for result in results:
+            if isinstance(result, Failure):
+                failures.append(result)
+                continue
+            alignment, utterance = result[0], result[0].utterance
+            utterances[utterance.id], spool[utterance.id] = utterance, _tiers(*result)
+            by_recording[utterance.recording.id].append(utterance.id)
+            has_syllables |= bool(alignment.syllables)
+            review.add(alignment)
+            if guessed := [entry for entry in alignment.entries if entry.guessed]:
+                guesses[utterance.id] = guessed
+
+        def timed(id: str) -> tuple[Utterance, Tiers]:
+            return utterances[id], {
+                k: own for k, own in spool[id].items() if has_syllables or k != "syllable"
+            }
+
+        write_supervisions(folder, map(timed, spool))
+        _write_recordings(folder, ([*map(timed, sorted(ids))] for _, ids in sorted(by_recording.items())))
+    lexicon.rewritten(entry for id in sorted(guesses) for entry in guesses[id]).write_guesses(folder)
+    review.write(folder)
     write_failures(folder, failures)
-    return Outcome(len(aligned), failures)
+    return Outcome(len(utterances), sorted(failures))
 
 
-def _tiers(alignment: Alignment, names: list[str], more: Tiers) -> Tiers:
+def _write_recordings(folder: Path, recordings: Iterable[list[tuple[Utterance, Tiers]]]) -> None:
+    with (
+        (folder / "words.ctm").open("w", encoding="utf-8", newline="\n") as words,
+        (folder / "phones.ctm").open("w", encoding="utf-8", newline="\n") as phones,
+    ):
+        for timed in recordings:
+            for tier, file in (("word", words), ("phone", phones)):
+                file.write(ctm_text((u.origin, interval) for u, tiers in timed for interval in tiers[tier]))
+            write_textgrids(folder, timed)
+
+
+def _tiers(alignment: Alignment, more: Tiers) -> Tiers:
     """Timed from the start of the recording."""
-    tiers = {name: getattr(alignment, f"{name}s") for name in names} | more
+    tiers = {"word": alignment.words, "syllable": alignment.syllables, "phone": alignment.phones} | more
     if flags := flag_tier(alignment):
         tiers["flag"] = flags
     start = alignment.utterance.start

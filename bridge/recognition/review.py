@@ -1,7 +1,6 @@
 """What a user should look at after alignment: flagged words and stretches, and doubtful files."""
 
 import logging
-from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -36,23 +35,28 @@ def flag_tier(alignment: Alignment) -> list[Interval]:
     return tier
 
 
-def write_review(folder: Path, aligned: Sequence[Alignment]) -> None:
+class Review:
     """`flags.tsv`, timed in the recordings, and `confidence.tsv`, with the most doubtful last."""
-    rows = (
-        [
-            as_text(x.utterance.id),
-            kind,
-            *(("NA", "NA") if word is None else (word, as_text(x.words[word].label))),
-        ]
-        + [f"{x.utterance.start + time:.3f}" for time in span]
-        for x in aligned
-        for kind, word, *span in x.flags
-    )
-    write_table(folder / "flags.tsv", ["utterance", "flag", "index", "word", "start", "end"], rows)
-    ranked = sorted(aligned, key=lambda x: (-x.confidence, -x.log_likelihood))
-    rows = ([as_text(x.utterance.id), f"{x.confidence:.3f}", f"{x.log_likelihood:.2f}"] for x in ranked)
-    write_table(folder / "confidence.tsv", ["utterance", "confidence", "log_likelihood"], rows)
-    if flagged := sum(any(flag.kind in ERRORS for flag in x.flags) for x in aligned):
-        logger.info("The text and the audio differ somewhere in %d of the utterances; see flags.tsv", flagged)
-    if doubtful := [x.utterance.id for x in reversed(ranked) if x.confidence < DOUBTFUL]:
-        logger.warning("These hardly match their transcripts: %s", listed(doubtful))
+
+    def __init__(self) -> None:
+        self._flags: dict[str, list[list[object]]] = {}
+        self._figures: list[tuple[float, float, str]] = []  # confidence, log likelihood and id
+
+    def add(self, x: Alignment) -> None:
+        self._figures.append((x.confidence, x.log_likelihood, x.utterance.id))
+        for kind, word, *span in x.flags:
+            which = ("NA", "NA") if word is None else (word, as_text(x.words[word].label))
+            times = (f"{x.utterance.start + time:.3f}" for time in span)
+            self._flags.setdefault(x.utterance.id, []).append([kind, *which, *times])
+
+    def write(self, folder: Path) -> None:
+        rows = ([as_text(id), *row] for id in sorted(self._flags) for row in self._flags[id])
+        write_table(folder / "flags.tsv", ["utterance", "flag", "index", "word", "start", "end"], rows)
+        ranked = sorted(self._figures, key=lambda x: (-x[0], -x[1], x[2]))
+        rows = ([as_text(id), f"{sure:.3f}", f"{likelihood:.2f}"] for sure, likelihood, id in ranked)
+        write_table(folder / "confidence.tsv", ["utterance", "confidence", "log_likelihood"], rows)
+        if flagged := sum(any(row[0] in ERRORS for row in own) for own in self._flags.values()):
+            message = "The text and the audio differ somewhere in %d of the utterances; see flags.tsv"
+            logger.info(message, flagged)
+        if doubtful := [id for sure, _, id in reversed(ranked) if sure < DOUBTFUL]:
+            logger.warning("These hardly match their transcripts: %s", listed(doubtful))

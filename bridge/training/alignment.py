@@ -5,7 +5,7 @@ outlive the tree.
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -41,11 +41,9 @@ class AlignmentCounts:
     transitions: Floats  # flat, like the labels of arcs
     durations: Floats  # [duration leaves, LONGEST], if they are explicit
     events: Floats  # flat, like the table of any coupling
-    junctions: Counter[Junction]
     log_likelihood: float
     frames: int
     failures: list[Failure]
-    spans: list[tuple[str, Ints]]  # of each utterance: the first frame and the end of each word
 
     def __add__(self, other: "AlignmentCounts") -> "AlignmentCounts":
         return AlignmentCounts(
@@ -86,7 +84,7 @@ class Segmentation(NamedTuple):
 
 
 def compile_graph(shard: Shard, compiler: GraphCompiler, labelled: frozenset[str]) -> None:
-    shard.save("graph", compiler.for_transcripts(shard.transcripts, labelled).arrays())
+    shard.save("graph", compiler.for_transcripts(shard.transcripts(), labelled).arrays())
 
 
 def align_evenly(shard: Shard, compiler: GraphCompiler, cuts: Mapping[str, Cut]) -> None:
@@ -97,7 +95,7 @@ def align_evenly(shard: Shard, compiler: GraphCompiler, cuts: Mapping[str, Cut])
     lexicon, tying = compiler.lexicon, compiler.phones
     numbers = {phone: number for number, phone in enumerate(lexicon.phones)}
     parts = []
-    for utterance, (id, words) in enumerate(zip(shard.ids, shard.transcripts, strict=True)):
+    for utterance, (id, words) in enumerate(zip(shard.ids, shard.transcripts(), strict=True)):
         spoken = (numbers[phone] for word in words for phone in lexicon[word][0].phones)
         phones = cuts[id].units if id in cuts else np.array([SILENT_PHONE, *spoken, SILENT_PHONE])
         counts, frames = tying.states[phones], shard.bounds[utterance + 1] - shard.bounds[utterance]
@@ -124,10 +122,8 @@ def align(
     durations = np.zeros((len(model.transitions), LONGEST if model.timing else 0))
     features = np.split(side_by_side(shard.features()), shard.bounds[1:-1])
     queries = [Query(frames, start) for start, frames in enumerate(features)]
-    transitions, said = np.zeros(model.transitions.size - NONE), []
+    transitions, said = np.zeros(model.transitions.size - NONE), dict[int, Ints]()
     tying, parts, failures, scores = compiler.phones, {}, [], [0.0] * len(queries)
-
-    spans: dict[str, Ints] = {}
     events = np.zeros((model.tying.coupling.table.size if model.tying.coupling else 0) - NONE)
 
     def finish(utterance: int, trellis: Trellis | None) -> Occupancy | None:
@@ -145,9 +141,7 @@ def align(
         if model.timing and counted.lengths is not None:
             leaves = model.timing.leaves[counted.arcs["label"]]
             add_lengths(durations, leaves, counted.lengths, posteriors)
-        marks, ends = path.marks("word")
-        said.append([None if mark == PAUSE else mark - 1 for mark in marks.tolist()])
-        spans[shard.ids[utterance]] = np.column_stack([np.append(0, ends[:-1]), ends])[marks != PAUSE]
+        said[utterance] = np.column_stack(path.marks("word"))
         scores[utterance] = float(path.acoustic.sum(dtype=float))
         # Each frame is followed by exactly one transition, out of its state.
         labels, (phones, starts) = path.arcs["label"], path.marks("phone")
@@ -162,16 +156,38 @@ def align(
     shard.save("occupancy", Occupancy.joined(found, shard.bounds, len(model.streams))._asdict())
     _save_segmentation(shard, [parts[utterance] for utterance in sorted(parts)])
     frames = sum(len(part.frames) for part in parts.values())
-    of_originals = (failures, list(spans.items())) if shard.speed == 1 else ([], [])
+    own = [said.get(utterance, np.zeros((0, 2), np.int64)) for utterance in range(len(queries))]
+    shard.save("words", {"marks": np.concatenate(own), "bounds": offsets_of(list(map(len, own)))})
     return AlignmentCounts(
         transitions[:NONE],
         durations,
         events[:NONE],
-        count_junctions(said),
         sum(scores),
         frames,
-        *of_originals,
+        failures if shard.speed == 1 else [],
     )
+
+
+def junctions(shard: Shard) -> Counter[Junction]:
+    """Of its last alignment. They are not among the counts, since a corpus has ever more kinds."""
+    return count_junctions(
+        [None if mark == PAUSE else mark - 1 for mark in marks.tolist()] for _, marks, _ in _words(shard)
+    )
+
+
+def word_spans(shard: Shard) -> dict[str, Ints]:
+    """For each utterance that was aligned, the first frame and the end of each word."""
+    return {
+        id: np.column_stack([np.append(0, ends[:-1]), ends])[marks != PAUSE]
+        for id, marks, ends in _words(shard)
+    }
+
+
+def _words(shard: Shard) -> Iterator[tuple[str, Ints, Ints]]:
+    stored = shard.load("words")
+    for id, own in zip(shard.ids, np.split(stored["marks"], stored["bounds"][1:-1]), strict=True):
+        if len(own):
+            yield id, own[:, 0], own[:, 1]
 
 
 def _segmentation(shard: Shard, utterance: int, phones: Ints, segments: Ints, states: Ints) -> Segmentation:

@@ -1,4 +1,4 @@
-"""A shard: some speakers' features, graph and alignment, kept in files so that memory stays bounded."""
+"""A shard: some speakers' words, features, graph and alignment, in files so that memory stays bounded."""
 
 import uuid
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from bridge.acoustic.model import AcousticModel
@@ -34,7 +35,6 @@ class Shard:
 
     folder: Path
     ids: list[str]
-    transcripts: list[list[str]]
     bounds: Ints  # the first frame of each utterance, and the total
     speaker_bounds: Ints
     speed: float  # 1 for the recordings as they are
@@ -69,8 +69,14 @@ class Shard:
         streams = self.load(kind)
         return [streams[str(n)] for n in range(len(streams))]
 
+    def save_transcripts(self, transcripts: list[list[str]]) -> None:
+        self.save("transcripts", {"json": np.frombuffer(msgspec.json.encode(transcripts), np.uint8)})
+
+    def transcripts(self) -> list[list[str]]:
+        return msgspec.json.decode(self.load("transcripts")["json"].tobytes())
+
     def base_phones(self, lexicon: Lexicon) -> set[str]:
-        words = {word for transcript in self.transcripts for word in transcript}
+        words = {word for transcript in self.transcripts() for word in transcript}
         return {phone.base for word in words for entry in lexicon[word] for phone in entry.phones}
 
     def occupancy(self) -> Occupancy:
@@ -123,13 +129,13 @@ def _shard(
     shard = Shard(
         folder,
         [utterance.id for utterance in utterances],
-        [utterance.words(lexicon) for utterance in utterances],
         offsets_of(np.concatenate([np.diff(speech.bounds) for speech in speeches])),
         offsets_of([speech.bounds[-1] for speech in speeches]),
         speed,
         [speech.utterances for speech in speeches],
         blank,
     )
+    shard.save_transcripts([utterance.words(lexicon) for utterance in utterances])
     by_stream = zip(*(speech.streams for speech in speeches), strict=True)
     shard.save_features("raw", [np.concatenate(parts) for parts in by_stream])
     return shard

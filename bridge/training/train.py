@@ -158,11 +158,12 @@ def _train(
             every, sources, lexicon, settings, meanwhile, rate, Tagger(corpus, lexicon, rate), cuts
         )
         counts = trainer.run(ShardPool(pool, threads, every if resumable else []), checkpoints)
+        junctions = trainer.junctions()
     if settings.train_pronunciations:
-        lexicon = _reweighted(lexicon, counts.junctions)
+        lexicon = _reweighted(lexicon, junctions)
     if trainer.tagger.counts:
         lexicon = with_form_priors(lexicon, trainer.tagger.counts)
-    lexicon = learn_pauses(lexicon, counts.junctions)
+    lexicon = learn_pauses(lexicon, junctions)
     model = Model(
         trainer.model, without_aliases(lexicon) if cuts else lexicon, silence, spelled=given is None
     )

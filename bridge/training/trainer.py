@@ -1,6 +1,7 @@
 """The stages of training: monophones, tied contexts, LDA+MLLT, and speaker-adaptive training."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -40,6 +41,7 @@ from bridge.training.warping import speaker_warps, warp_features
 from lexicons import SILENCE, InputError, Lexicon, Silence
 from lexicons.arrays import Floats
 from lexicons.forms import with_form_priors
+from lexicons.pauses import Junction
 
 logger = logging.getLogger(__name__)
 
@@ -136,6 +138,13 @@ class Trainer:
                         pool.keep(self._every_shard)
         return self._counts
 
+    def junctions(self) -> Counter[Junction]:
+        """Of the last alignment."""
+        total = Counter[Junction]()
+        for shard in self._shards:
+            total.update(alignment.junctions(shard))
+        return total
+
     def _steps(self) -> Iterator[tuple[str, Callable[[], None]]]:
         """With their labels. They follow from the settings alone, so a number says how far a run has got."""
         stages = self._settings.stages
@@ -195,11 +204,10 @@ class Trainer:
 
     def _tag_transcripts(self) -> None:
         """Monophones cannot hear tags, but they find the pauses from which missing labels are guessed."""
-        tagged = self.tagger.transcripts(dict(self._counts.spans), self._pool.threads)
-        self._shards, self._copies = (
-            [replace(shard, transcripts=[tagged[id] for id in shard.ids]) for shard in shards]
-            for shards in (self._shards, self._copies)
-        )
+        spans = {id: own for shard in self._shards for id, own in alignment.word_spans(shard).items()}
+        tagged = self.tagger.transcripts(spans, self._pool.threads)
+        for shard in self._every_shard:
+            shard.save_transcripts([tagged[id] for id in shard.ids])
         self._lexicon = with_form_priors(self._lexicon, self.tagger.counts)
         self._compiler = GraphCompiler(self.model.tying, self._lexicon, self._silence)
         self._compile_graphs()

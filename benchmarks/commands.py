@@ -4,9 +4,11 @@ Peers that need models of their own have their own benchmarks: see `tools/bench 
 """
 
 import json
+import os
+import re
+import shlex
 import shutil
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,12 +19,13 @@ from bridge.cli.reports import table
 
 
 class Command(NamedTuple):
-    """In both lines, `{name}` is that attribute of `Inputs`, and `{out}` a path that is free."""
+    """`{name}` is that attribute of `Inputs`, and `{out}` a path that is free. The peer is a shell's line."""
 
     line: str
     peer: str = ""
     sizes: tuple[str, ...] = tuple(SIZES)
     cached: bool = False  # whether to time a second run, which finds its graph in the cache
+    makes: str = ""  # the input that its output can serve as
 
 
 ONCE, UP_TO_USUAL = ("small",), ("small", "usual")
@@ -33,17 +36,20 @@ COMMANDS = {
     "check": Command("check {test}", "wav-to-duration --read-entire-file scp:{test}/wav.scp ark,t:{out}"),
     "lang": Command("lang {lexicon_txt} {out}"),
     "lang-lm": Command(
-        "lang {dictionary} {out} --lm {trigram_arpa} --no-determinize", "arpa2fst {trigram_arpa} {out}"
+        "lang {dictionary} {out} --lm {trigram_arpa} --no-determinize",
+        "arpa2fst --disambig-symbol='#0' --read-symbol-table={lang}/words.txt {trigram_arpa} {out}.G"
+        " && fstprint {out}.G {out}.txt && fsttablecompose {lang}/L_disambig.fst {out}.G {out}",
     ),
     "lm": Command("lm {text_txt} {out}.arpa", "lmplz -o 3 -S 1G -T {folder}/ --text {text_txt} --arpa {out}"),
     "train": Command("train {train} {out} --lexicon {dictionary} --config {unperturbed_toml}"),
     "adapt": Command("adapt en {test} {out}"),
+    "tune-streams": Command("tune-streams {streams} {tenth} {out} --lm {bigram}"),
     "align": Command("align en {test} {out}"),
     "align-long": Command("align en {recording} {out}"),
     "align-lexicon": Command("align en {sentence} {out} --lexicon {lexicon_txt}"),
-    "prosody": Command("prosody en {test} {out}"),
-    "decode": Command("decode en {test} {out} --lm {bigram}", cached=True),
-    "decode-long": Command("decode en {recording} {out} --lm {bigram}", cached=True),
+    "prosody": Command("prosody en {test} {out}", makes="labelled"),
+    "decode": Command("decode en {test} {out} --lm {bigram}", makes="decoded"),
+    "decode-long": Command("decode en {recording} {out} --lm {bigram}", makes="lattice"),
     "decode-lm": Command("decode en {sentence} {out} --lm {trigram_arpa}", cached=True),
     "decode-lexicon": Command(
         "decode en {sentence} {out} --lm {bigram} --lexicon {lexicon_txt}", cached=True
@@ -71,7 +77,7 @@ COMMANDS = {
     "show-lattice": Command("show {lattice}/lattices/long.npz --out {out}.svg"),
     "export": Command("export {test} {out} --format htk"),
     "vote": Command("vote {decoded} {decoded} {decoded} --out {out}"),
-    "spot": Command("spot en {test} {out} --words {keywords_txt}"),
+    "spot": Command("spot en {test} {out} --words {keywords_txt}", makes="spotted"),
     "score-hits": Command("score-hits {labelled}/words.ctm {spotted}"),
     "disfluency-train": Command("disfluency train {markup_txt} {out}"),
     "disfluency-label": Command("disfluency label {test}/text {out} --ids"),
@@ -83,26 +89,28 @@ COMMANDS = {
 
 
 def time_command(command: Command, inputs: Inputs, programs: str) -> dict:
-    scratch = inputs.folder / "scratch"
+    scratch = inputs.folder / f"scratch-{os.getpid()}"
 
-    def emptied() -> Callable[[str], str]:
-        shutil.rmtree(scratch / "out", ignore_errors=True)
-        (scratch / "out").mkdir(parents=True)
-        return lambda text: (
-            text.replace("{", "{0.").replace("{0.out}", "{1}").format(inputs, scratch / "out/x")
+    out = scratch / "out/x"
+
+    def prepared(line: str) -> str:
+        shutil.rmtree(out.parent, ignore_errors=True)
+        out.parent.mkdir(parents=True)
+        return re.sub(
+            r"{(\w+)}", lambda x: shlex.quote(str(out if x[1] == "out" else getattr(inputs, x[1]))), line
         )
 
     def ours() -> dict:
-        words = list(map(emptied(), command.line.split()))
-        return measure(
-            PBRIDGE, *words, env={"PBRIDGE_CACHE": str(scratch / "cache")}, statuses=(0, 1)
-        ).figures()
+        words, env = shlex.split(prepared(command.line)), {"PBRIDGE_CACHE": str(scratch / "cache")}
+        return measure(PBRIDGE, *words, env=env, statuses=(0, 1)).figures()
 
     shutil.rmtree(scratch, ignore_errors=True)
     figures = {"ours": ours()} | ({"again": ours()} if command.cached else {})
-    if command.peer and (program := shutil.which(command.peer.split()[0], path=programs)):
-        arguments = map(emptied(), command.peer.split()[1:])
-        figures["peer"] = measure("sh", "-c", '"$@" 2>/dev/null', "sh", program, *arguments).figures()
+    if command.makes and not (inputs.folder / command.makes).exists():
+        out.rename(inputs.folder / command.makes)
+    if command.peer and shutil.which(command.peer.split()[0], path=programs):
+        line, env = f"({prepared(command.peer)}) 2>/dev/null", {"PATH": f"{programs}:{os.environ['PATH']}"}
+        figures["peer"] = measure("sh", "-c", line, env=env).figures()
     shutil.rmtree(scratch)
     return figures
 
@@ -130,7 +138,7 @@ def main() -> None:
     if unknown := set(flags.names) - set(names):
         parser.error(f"unknown name {min(unknown)}")
     record, programs = flags.out / "commands.json", f"{flags.kaldi / 'bin'}:{flags.kenlm}"
-    results = json.loads(record.read_text()) if record.exists() else {}
+    results = {}
     for size in flags.sizes:
         inputs = Inputs(flags.shared, flags.out, size)
         for name in flags.names or names:
@@ -142,6 +150,7 @@ def main() -> None:
                 figures = time_command(COMMANDS[name], inputs, programs)
             else:
                 continue
+            results = json.loads(record.read_text()) if record.exists() else {}
             results.setdefault(name, {})[size] = figures
             print(f"{name}, {size}: {cell(figures)}", flush=True)
             save(record, results)

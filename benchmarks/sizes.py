@@ -9,13 +9,11 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import chain, cycle, islice
 from pathlib import Path
 
 import soundfile
 
-import bridge
 from benchmarks.language_models import write_gutenberg
 from benchmarks.measure import PBRIDGE, measure
 from lexicons import NgramModel
@@ -23,6 +21,7 @@ from lexicons.lm.arpa import write_arpa
 
 SIZES = {"small": 0.01, "usual": 1, "tenfold": 10}
 USUAL_WORDS, USUAL_RECORDING_SECONDS = 100_000, 360
+TWO_STREAMS = 'stages = ["mono", "tri"]\nspeeds = []\nstreams = [{features = "mfcc"}, {features = "pitch"}]\n'
 TENFOLD_TEXT = 13  # copies, since each adds fewer n-grams than the first
 
 
@@ -65,6 +64,13 @@ class Inputs:
     def test(self, path: Path) -> None:
         """32 minutes, usually."""
         self._corpus("test", path)
+
+    @kept
+    def tenth(self, path: Path) -> None:
+        """Of the test utterances, for what decodes them many times."""
+        path.mkdir(exist_ok=True)
+        for name in ("wav.scp", "text", "utt2spk"):
+            (path / name).write_text("".join((self.test / name).read_text().splitlines(True)[::10]))
 
     @kept
     def repeated(self, path: Path) -> None:
@@ -115,15 +121,7 @@ class Inputs:
 
     @kept
     def decoded(self, path: Path) -> None:
-        if self.times <= 1:
-            pbridge("decode", "en", self.test, path, "--lm", self.bigram)
-            return
-        usual = self._at("usual").decoded
-        (path / "lattices").mkdir(parents=True, exist_ok=True)
-        for lattice in bridge.read_lattices(usual):
-            for id in (f"{copy}{lattice.id[1:]}" for copy in range(round(self.times))):
-                replace(lattice, id=id).save(path / "lattices" / f"{id}.npz")
-        pbridge("rescore", path, path)
+        pbridge("decode", "en", self.test, path, "--lm", self.bigram)
 
     @kept
     def lattice(self, path: Path) -> None:
@@ -133,6 +131,20 @@ class Inputs:
     @kept
     def labelled(self, path: Path) -> None:
         pbridge("prosody", "en", self.test, path)
+
+    @kept
+    def lang(self, path: Path) -> None:
+        pbridge("lang", self.dictionary, path)
+
+    @kept
+    def two_streams(self, path: Path) -> None:
+        (config := self.folder / "streams.toml").write_text(TWO_STREAMS)
+        pbridge("train", self.test, path, "--lexicon", self.dictionary, "--config", config)
+
+    @property
+    def streams(self) -> Path:
+        """A model of cepstra and pitch, the same at every size."""
+        return self._at("usual").two_streams
 
     @kept
     def keywords_txt(self, path: Path) -> None:

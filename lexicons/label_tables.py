@@ -62,7 +62,7 @@ def _rows(path: AnyPath, lines: Lines) -> Iterator[_Row]:
     for number, line in lines:
         if line == heading:  # again, in tables that were joined
             continue
-        cells = [cell.strip('"') for cell in tables.cells(line, separator)]
+        cells = [tables.from_text(cell.strip('"')) for cell in tables.cells(line, separator)]
         # Editors trim the tabs before empty cells at the end of a line, but no other separator.
         if len(cells) <= needed or (separator != "\t" and any(cells[len(names) :])):
             raise InputError.at(path, number, f"this row has {len(cells)} cells and the heading {len(names)}")

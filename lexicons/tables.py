@@ -56,3 +56,13 @@ def unwrapped(lines: Lines, separator: str) -> Lines:
         rows.append((number, " ".join(text for _, text in lines[at:stop])))
         at = stop
     return rows
+
+
+def as_text(cell: str) -> str:
+    """A spreadsheet would run a word such as `=A1`, unless an apostrophe comes first."""
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def from_text(cell: str) -> str:
+    """What `as_text` was given."""
+    return cell[1:] if as_text(cell[1:]) == cell else cell

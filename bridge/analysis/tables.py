@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bridge.runtime.tables import as_text, write_table
+from bridge.runtime.tables import write_table
+from lexicons.tables import as_text
 
 
 class Table(NamedTuple):

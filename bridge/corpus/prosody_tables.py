@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from bridge.runtime.tables import as_text, write_table
+from bridge.runtime.tables import write_table
 from lexicons.prosody import WordProsody, level_text
+from lexicons.tables import as_text
 
 PROSODY_FILE = "prosody.tsv"
 
@@ -17,7 +18,7 @@ def write_prosody_table(
     """A row is an utterance id, an index from 0, a word, its labels and its extra cells. None becomes NA."""
     cells = (
         [
-            utterance,
+            as_text(utterance),
             index,
             as_text(word),
             *map(level_text, prosody),

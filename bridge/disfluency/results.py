@@ -12,10 +12,11 @@ from bridge.disfluency.markup import read_markup
 from bridge.disfluency.repairs import Labelled
 from bridge.disfluency.scoring import score_labels
 from bridge.disfluency.training import train_disfluency
-from bridge.runtime.tables import as_text, write_table
+from bridge.runtime.tables import write_table
 from lexicons import InputError
 from lexicons.languages.language import LanguageLike
 from lexicons.storage import check_free, replacing
+from lexicons.tables import as_text
 from lexicons.text import AnyPath, read_text, write_text
 
 LabellerLike = DisfluencyLabeller | AnyPath | None  # None stands for the rules

@@ -14,8 +14,9 @@ from bridge.recognition.parts import Labour, checkpoints_for
 from bridge.runtime.executors import workers
 from bridge.runtime.failures import Failure, Outcome, UtteranceError, write_failures
 from bridge.runtime.progress import progress
-from bridge.runtime.tables import as_text, write_table
+from bridge.runtime.tables import write_table
 from lexicons.storage import output_folder
+from lexicons.tables import as_text
 from lexicons.text import AnyPath
 
 Found = tuple[Utterance, list[Landmark]]

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from bridge.corpus.labels import Interval
 from bridge.recognition.alignment import ERRORS, Alignment
-from bridge.runtime.tables import as_text, write_table
+from bridge.runtime.tables import write_table
+from lexicons.tables import as_text
 from lexicons.text import listed
 
 logger = logging.getLogger(__name__)

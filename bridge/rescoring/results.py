@@ -30,8 +30,9 @@ from bridge.runtime.executors import Workers
 from bridge.runtime.failures import Failure, Outcome, UtteranceError
 from bridge.runtime.fingerprints import named_files
 from bridge.runtime.progress import progress
-from bridge.runtime.tables import as_text, write_table
+from bridge.runtime.tables import write_table
 from lexicons.storage import output_folder, work_folder
+from lexicons.tables import as_text
 from lexicons.text import AnyPath, listed, write_text
 
 logger = logging.getLogger(__name__)

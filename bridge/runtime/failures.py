@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.runtime.tables import as_text, from_text, write_table
+from bridge.runtime.tables import write_table
 from lexicons import InputError
+from lexicons.tables import as_text, from_text
 from lexicons.text import listed, read_text
 
 FAILURES_FILE = "failures.tsv"

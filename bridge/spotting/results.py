@@ -15,11 +15,12 @@ from bridge.lattice.files import write_lattices
 from bridge.recognition.model import ModelLike
 from bridge.recognition.parts import checkpoints_for
 from bridge.runtime.failures import Failure, Outcome, write_failures
-from bridge.runtime.tables import as_text, write_table
+from bridge.runtime.tables import write_table
 from bridge.spotting.keywords import KeywordsLike
 from bridge.spotting.spotter import Spotter
 from lexicons import InputError
 from lexicons.storage import output_folder
+from lexicons.tables import as_text
 from lexicons.text import AnyPath, read_text
 
 HITS_FILE, SEARCH_FILE = "hits.tsv", "search.json"

@@ -54,3 +54,9 @@ def test_rounding_leaves_ctm_rows_end_to_end():
     rows = ctm_text((UTTERANCE.origin, Interval("a", *span)) for span in pairwise(times))
     spans = [list(map(Decimal, row.split()[2:4])) for row in rows.splitlines()]
     assert [sum(span) for span in spans[:-1]] == [start for start, _ in spans[1:]]
+
+
+def test_a_table_of_prosody_holds_no_formula_and_reads_back(tmp_path):
+    write_prosody_table(tmp_path / "prosody.tsv", [("=A1", 0, "@home", WordProsody(2, 0), ())])
+    assert (tmp_path / "prosody.tsv").read_text().splitlines()[1] == "'=A1\t0\t'@home\t2\t0"
+    assert read_label_table(tmp_path / "prosody.tsv")["=A1"][0].word == "@home"

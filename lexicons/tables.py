@@ -9,6 +9,7 @@ from lexicons.text import AnyPath, read_text
 
 Lines = list[tuple[int, str]]
 
+_FORMULA = re.compile(r"(?!-(\d+\.?\d*|inf)\Z)\s*[-=+@]")  # as a negative number is not
 _MOST_TITLE_LINES, _MOST_WRAPPED_LINES = 4, 50
 _QUOTED = re.compile(r'"([^"]|"")*"')
 
@@ -60,7 +61,7 @@ def unwrapped(lines: Lines, separator: str) -> Lines:
 
 def as_text(cell: str) -> str:
     """A spreadsheet would run a word such as `=A1`, unless an apostrophe comes first."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def from_text(cell: str) -> str:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bridge.runtime.tables import write_table
-from lexicons.tables import as_text
 
 
 class Table(NamedTuple):
@@ -55,4 +54,4 @@ def _plain(value: Any) -> Any:
 def _cell(value: Any) -> Any:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return as_text(value) if isinstance(value, str) else _plain(value)
+    return _plain(value)

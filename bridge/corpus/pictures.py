@@ -95,6 +95,8 @@ def _tracks(container: InputContainer) -> Iterator[av.VideoStream]:
 def _track(container: InputContainer, path: Path) -> av.VideoStream:
     if (stream := next(_tracks(container), None)) is None:
         raise UtteranceError(f"{path} has no picture")
+    if not stream.codec_context:
+        raise UtteranceError(f"{path} has pictures in an unknown coding")
     return stream
 
 

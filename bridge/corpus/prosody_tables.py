@@ -5,7 +5,6 @@ from pathlib import Path
 
 from bridge.runtime.tables import write_table
 from lexicons.prosody import WordProsody, level_text
-from lexicons.tables import as_text
 
 PROSODY_FILE = "prosody.tsv"
 
@@ -17,13 +16,7 @@ def write_prosody_table(
 ) -> None:
     """A row is an utterance id, an index from 0, a word, its labels and its extra cells. None becomes NA."""
     cells = (
-        [
-            as_text(utterance),
-            index,
-            as_text(word),
-            *map(level_text, prosody),
-            *("NA" if x is None else x for x in extra),
-        ]
+        [utterance, index, word, *map(level_text, prosody), *("NA" if x is None else x for x in extra)]
         for utterance, index, word, prosody, extra in rows
     )
     write_table(path, ["utterance", "index", "word", *WordProsody._fields, *extra_columns], cells)

@@ -16,7 +16,6 @@ from bridge.runtime.tables import write_table
 from lexicons import InputError
 from lexicons.languages.language import LanguageLike
 from lexicons.storage import check_free, replacing
-from lexicons.tables import as_text
 from lexicons.text import AnyPath, read_text, write_text
 
 LabellerLike = DisfluencyLabeller | AnyPath | None  # None stands for the rules
@@ -77,7 +76,7 @@ def _rows(labelled: dict[str, Labelled]) -> Iterator[list[object]]:
     for id, own in labelled.items():
         interruptions = {repair.interruption for repair in own.repairs}
         for n, (word, label) in enumerate(zip(own.words, own.labels, strict=True)):
-            yield [as_text(id), n, as_text(word), label, int(n + 1 in interruptions)]
+            yield [id, n, word, label, int(n + 1 in interruptions)]
 
 
 def _turns(markup: Markup) -> list[Labelled]:

@@ -20,6 +20,7 @@ from bridge.corpus.video import (
 )
 from bridge.features.frames import FRAMES_PER_SECOND
 from bridge.runtime.failures import UtteranceError
+from bridge.runtime.mapped import map_array
 from lexicons import InputError
 from lexicons.arrays import Bools, Floats, Ints
 
@@ -148,10 +149,7 @@ def _lowest_dct(cells: Floats, shift: Floats, count: int) -> Floats:
 
 
 def _own_features(path: Path) -> Floats:
-    try:
-        values = np.lib.format.open_memmap(path, "r")
-    except (OSError, ValueError) as error:
-        raise UtteranceError(f"cannot read {path} as an array: {error}") from None
+    values = map_array(path)
     if values.ndim != 2 or not values.size or values.dtype.kind not in "fiu":
         raise UtteranceError(f"{path} must hold numbers of shape [frames, features], not {values.shape}")
     return values

@@ -16,7 +16,6 @@ from bridge.runtime.failures import Failure, Outcome, UtteranceError, write_fail
 from bridge.runtime.progress import progress
 from bridge.runtime.tables import write_table
 from lexicons.storage import output_folder
-from lexicons.tables import as_text
 from lexicons.text import AnyPath
 
 Found = tuple[Utterance, list[Landmark]]
@@ -44,9 +43,7 @@ def detect_landmarks(
             (result for result in results if not isinstance(result, Failure)), key=lambda x: x[0].id
         )
         rows = (
-            [as_text(u.id), f"{x.time:.3f}", x.type, x.manner, f"{x.confidence:.3f}"]
-            for u, own in found
-            for x in own
+            [u.id, f"{x.time:.3f}", x.type, x.manner, f"{x.confidence:.3f}"] for u, own in found for x in own
         )
         write_table(folder / "landmarks.tsv", ["utterance", "time", "type", "manner", "confidence"], rows)
         by_recording = defaultdict(list)

@@ -10,6 +10,7 @@ import numpy as np
 from bridge.corpus.labels import file_name
 from bridge.corpus.utterance import Utterance
 from bridge.runtime.failures import UtteranceError
+from bridge.runtime.mapped import map_array
 from lexicons.arrays import Floats
 
 # A torch module or function from samples [1, N] to scores [1, frames, outputs]; arrays by utterance id;
@@ -41,12 +42,11 @@ class StoredEmissions:
     source: EmissionsLike
 
     def __call__(self, utterance: Utterance, _: str) -> Any:
-        try:
-            if isinstance(self.source, Mapping):
-                return self.source[utterance.id]
-            return np.load(Path(self.source, f"{file_name(utterance.id)}.npy"), allow_pickle=False)
-        except (KeyError, OSError, ValueError, EOFError) as error:
-            raise UtteranceError(f"its stored emissions are missing or damaged ({error})") from None
+        if not isinstance(self.source, Mapping):
+            return np.array(map_array(Path(self.source, f"{file_name(utterance.id)}.npy")))
+        if utterance.id not in self.source:
+            raise UtteranceError("its stored emissions are missing")
+        return self.source[utterance.id]
 
 
 def log_posteriors(scores: Any, outputs: int) -> Floats:

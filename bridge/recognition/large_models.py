@@ -13,7 +13,8 @@ from lexicons.lm.texts import JOINER
 
 logger = logging.getLogger(__name__)
 
-MOST_WHOLE_NGRAMS, SEARCHED_NGRAMS = 1_000_000, 500_000  # beyond its words
+MOST_WHOLE_NGRAMS = 500_000  # beyond its words; no more than this are searched of a larger one
+LEAST_SEARCHED, SEARCHED_SHARE = 100_000, 0.1  # searching a tenth has cost no accuracy
 
 
 def needs_pruning(lm: Summary, lexicon: Lexicon) -> bool:
@@ -28,8 +29,11 @@ def needs_pruning(lm: Summary, lexicon: Lexicon) -> bool:
 
 class WholeModel:
     def __init__(self, lm: LazyModel, lexicon: Lexicon) -> None:
+        self.searched = min(
+            max(round(SEARCHED_SHARE * sum(lm.summary.ngrams[1:])), LEAST_SEARCHED), MOST_WHOLE_NGRAMS
+        )
         message = "Searching with %s of the language model's %s n-grams, and rescoring with them all"
-        logger.info(message, f"{SEARCHED_NGRAMS:,}", f"{sum(lm.summary.ngrams):,}")
+        logger.info(message, f"{self.searched:,}", f"{sum(lm.summary.ngrams):,}")
         self._scorer = NgramScorer(lm)
         costs = zip(lexicon, form_costs(lexicon).tolist(), strict=True)
         self._forms = {entry.word: cost for entry, cost in costs if cost}

@@ -13,7 +13,7 @@ from bridge.graph.compiler import GraphCompiler
 from bridge.lattice.lattice import SILENCE_WORD, Lattice
 from bridge.lattice.semi_factored import with_semi_factored
 from bridge.recognition.cutting import decode_in_pieces
-from bridge.recognition.large_models import SEARCHED_NGRAMS, WholeModel, needs_pruning
+from bridge.recognition.large_models import WholeModel, needs_pruning
 from bridge.recognition.model import ModelLike, as_model
 from bridge.recognition.multipath import MultipathLike, searched
 from bridge.recognition.parts import Labour
@@ -87,7 +87,7 @@ class Recognizer:
         self._whole = (
             WholeModel(source, self.lexicon) if needs_pruning(source.summary, self.lexicon) else None
         )
-        graph = compiler.for_language_model(source, SEARCHED_NGRAMS if self._whole else None)
+        graph = compiler.for_language_model(source, self._whole.searched if self._whole else None)
         # An n-gram model can begin and end anywhere, as a grammar cannot.
         self._can_cut = self.model.reads_audio and bool(self._factored or self.ngrams)
         if word_penalty is None and pauses.kind == "phrasal":

@@ -7,7 +7,6 @@ from pathlib import Path
 from bridge.corpus.labels import Interval
 from bridge.recognition.alignment import ERRORS, Alignment
 from bridge.runtime.tables import write_table
-from lexicons.tables import as_text
 from lexicons.text import listed
 
 logger = logging.getLogger(__name__)
@@ -46,15 +45,15 @@ class Review:
     def add(self, x: Alignment) -> None:
         self._figures.append((x.confidence, x.log_likelihood, x.utterance.id))
         for kind, word, *span in x.flags:
-            which = ("NA", "NA") if word is None else (word, as_text(x.words[word].label))
+            which = ("NA", "NA") if word is None else (word, x.words[word].label)
             times = (f"{x.utterance.start + time:.3f}" for time in span)
             self._flags.setdefault(x.utterance.id, []).append([kind, *which, *times])
 
     def write(self, folder: Path) -> None:
-        rows = ([as_text(id), *row] for id in sorted(self._flags) for row in self._flags[id])
+        rows = ([id, *row] for id in sorted(self._flags) for row in self._flags[id])
         write_table(folder / "flags.tsv", ["utterance", "flag", "index", "word", "start", "end"], rows)
         ranked = sorted(self._figures, key=lambda x: (-x[0], -x[1], x[2]))
-        rows = ([as_text(id), f"{sure:.3f}", f"{likelihood:.2f}"] for sure, likelihood, id in ranked)
+        rows = ([id, f"{sure:.3f}", f"{likelihood:.2f}"] for sure, likelihood, id in ranked)
         write_table(folder / "confidence.tsv", ["utterance", "confidence", "log_likelihood"], rows)
         if flagged := sum(any(row[0] in ERRORS for row in own) for own in self._flags.values()):
             message = "The text and the audio differ somewhere in %d of the utterances; see flags.tsv"

@@ -32,7 +32,6 @@ from bridge.runtime.fingerprints import named_files
 from bridge.runtime.progress import progress
 from bridge.runtime.tables import write_table
 from lexicons.storage import output_folder, work_folder
-from lexicons.tables import as_text
 from lexicons.text import AnyPath, listed, write_text
 
 logger = logging.getLogger(__name__)
@@ -120,9 +119,7 @@ def _finished(
             done.results.append(Failure(lattice.id, str(error)))
             continue
         for rank, path in enumerate(lattice.nbest(nbest) if nbest else (), 1):
-            done.lists.append(
-                [as_text(identifier(lattice.id)), rank, f"{path.score:.3f}", as_text(path.text)]
-            )
+            done.lists.append([identifier(lattice.id), rank, f"{path.score:.3f}", path.text])
         done.weights.update(lattice.weights)
         done.ids.append(lattice.id)
         lattices.append(lattice)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from bridge.runtime.tables import write_table
 from lexicons import InputError
-from lexicons.tables import as_text, from_text
+from lexicons.tables import from_text
 from lexicons.text import listed, read_text
 
 FAILURES_FILE = "failures.tsv"
@@ -54,5 +54,5 @@ def read_failures(folder: Path) -> list[Failure]:
 
 
 def write_failures(folder: Path, failures: Iterable[Failure]) -> None:
-    rows = ([as_text(x.utterance), as_text(" ".join(x.reason.split()))] for x in sorted(failures))
+    rows = ([x.utterance, " ".join(x.reason.split())] for x in sorted(failures))
     write_table(folder / FAILURES_FILE, ["utterance", "reason"], rows)

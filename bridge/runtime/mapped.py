@@ -3,9 +3,11 @@
 import threading
 from collections.abc import Mapping
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
+from bridge.runtime.failures import UtteranceError
 from lexicons.arrays import Records
 
 # NumPy reads headers with Python's parser, which in 3.11 fails at random if two threads are in it.
@@ -20,6 +22,15 @@ def save_arrays(folder: Path, arrays: Mapping[str, Records]) -> None:
             np.save(folder / f"{name}.npy", array, allow_pickle=False)
         except OSError as error:  # of a short write, NumPy gives only the sizes
             raise OSError(f"cannot write in {folder}: {error.strerror or 'is the disk full?'}") from None
+
+
+def map_array(path: Path) -> Records:
+    """A user's own `.npy` file."""
+    try:
+        with _PARSER:
+            return np.lib.format.open_memmap(path, "r")
+    except (OSError, ValueError, OverflowError, SyntaxError, TypeError, TokenError) as error:
+        raise UtteranceError(f"cannot read {path} as an array: {error}") from None
 
 
 def map_arrays(folder: Path) -> dict[str, Records]:

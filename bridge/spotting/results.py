@@ -63,7 +63,7 @@ def spot(
             if result.lattice:
                 write_lattices([result.lattice], folder / "lattices")
         cells = (
-            (as_text(name), as_text(word), f"{start:.2f}", f"{end:.2f}", f"{score:.3f}")
+            (name, word, f"{start:.2f}", f"{end:.2f}", f"{score:.3f}")
             for name, start, word, end, score in sorted(rows)
         )
         write_table(folder / HITS_FILE, _COLUMNS, cells)

@@ -37,7 +37,7 @@ def main(first, seconds, *names):
         for file in READERS[name][0]:  # which also compiles the kernels
             with tempfile.TemporaryDirectory() as folder:
                 try_damaged(name, file, Path(folder))
-        outcomes, start = Counter(), time.process_time()
+        outcomes, start = Counter(), time.monotonic()
         for seed in count(int(first)):
             with tempfile.TemporaryDirectory(prefix=f"fuzz-{name}-{seed}-") as folder:  # which a crash leaves
                 signal.setitimer(signal.ITIMER_PROF, MOST_SECONDS)
@@ -53,7 +53,7 @@ def main(first, seconds, *names):
                         faults.add(fault)
                         print(f"  {name} {seed}: {' < '.join(ours[:-4:-1])} {error!r:.120}", flush=True)
                 signal.setitimer(signal.ITIMER_PROF, 0)
-            if time.process_time() > start + float(seconds):
+            if time.monotonic() > start + float(seconds):
                 break
         print(name, dict(outcomes), flush=True)
     return bool(faults)

@@ -13,6 +13,7 @@ import soundfile
 
 import bridge
 from bridge.corpus.praat_text import textgrid_lines
+from bridge.features.lips import Lips
 from lexicons import InputError, Lexicon, NgramModel, kneser_ney
 from lexicons.lm.grammar import as_language_model
 from lexicons.lm.semi_factored import SemiFactoredBigram
@@ -179,6 +180,36 @@ def folders(folder, name):
 @reader({"a.wav": NOISE, "a.mp3": sound("MP3")})
 def audio(folder, name):
     bridge.Utterance.from_file(folder / name).load(16000)
+
+
+def film(format, codec, sound_codec):
+    import av
+
+    with av.open(file := io.BytesIO(), "w", format) as container:
+        seen, heard = container.add_stream(codec, 25), container.add_stream(sound_codec, 16000, layout="mono")
+        seen.codec_context.height = seen.codec_context.width = 32
+        for picture in np.random.default_rng(0).integers(256, size=(12, 32, 32), dtype=np.uint8):
+            container.mux(seen.encode(av.VideoFrame.from_ndarray(picture, format="gray")))
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 7680), np.int16), format="s16", layout="mono")
+        frame.sample_rate, frame.pts = 16000, 0
+        container.mux([*seen.encode(), *heard.encode(frame), *heard.encode()])
+    return file.getvalue()
+
+
+def own_features():
+    np.save(file := io.BytesIO(), np.random.default_rng(0).normal(size=(12, 3)))
+    return file.getvalue()
+
+
+@reader(
+    {"a.mkv": film("matroska", "ffv1", "flac"), "a.mp4": film("mp4", "mpeg4", "aac"), "a.npy": own_features()}
+)
+def videos(folder, name):
+    if name == "a.npy":
+        Lips("3")(bridge.Utterance.from_samples(np.zeros(7680), 16000).with_video(name, rate=25), 48)
+    else:
+        (filmed := bridge.Utterance.from_file(name)).load(16000)
+        Lips()(filmed, 48)
 
 
 def lines(*items):

@@ -7,9 +7,12 @@ import numpy as np
 from praatio import textgrid
 
 from bridge.corpus.labels import Interval, ctm_text
+from bridge.corpus.prosody_tables import write_prosody_table
 from bridge.corpus.supervisions import SUPERVISIONS_FILE, write_supervisions
 from bridge.corpus.textgrids import read_passages, write_textgrid, write_textgrids
 from bridge.corpus.utterance import Utterance
+from lexicons.label_tables import read_label_table
+from lexicons.prosody import WordProsody
 
 UTTERANCE = Utterance.from_samples(np.zeros(3000), 1000, "a lost [door slams]")
 WORDS = [Interval("a", 0.5, 1), Interval("lost", 1, 1), Interval("[door slams]", 1, np.float64(2))]

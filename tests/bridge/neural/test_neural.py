@@ -74,7 +74,7 @@ def test_stored_emissions_decode_from_the_command_line_and_fail_singly(pbridge, 
         np.save(folder / f"{u.id}.npy", 20 * np.eye(len(tokens))[labels])
     model = f"ctc:{folder},frames_per_second=25,delimiter=|"
     status, out, _ = pbridge("decode", model, spoken / "test", tmp_path / "out", "--lm", spoken / "flat.arpa")
-    assert (status, "hold NaN" in out, "missing or damaged" in out) == (1, True, True)
+    assert (status, "hold NaN" in out, "cannot read" in out) == (1, True, True)
     assert bridge.score(corpus, tmp_path / "out").total.errors == len(f"{first.text} {second.text}".split())
     assert "frames_per_second" in pbridge("align", f"ctc:{folder}", spoken / "test", tmp_path / "aligned")[2]
 

@@ -5,7 +5,7 @@ import pytest
 
 import bridge
 from bridge.demo.synthesis import WORDS
-from bridge.recognition import large_models, recognizer
+from bridge.recognition import large_models
 from lexicons import Lexicon, NgramModel, kneser_ney
 from lexicons.plugins import plugin_names
 from lexicons.schemes import apply_schemes
@@ -23,7 +23,7 @@ def test_a_large_model_is_pruned_for_the_search_and_scores_the_result_whole(
     trigram.write(tmp_path / "lm.arpa")
     whole = bridge.Recognizer(model, tmp_path / "lm.arpa")
     monkeypatch.setattr(large_models, "MOST_WHOLE_NGRAMS", 20)
-    monkeypatch.setattr(recognizer, "SEARCHED_NGRAMS", 10)
+    monkeypatch.setattr(large_models, "LEAST_SEARCHED", 10)
     bridge.Recognizer(model, tmp_path / "lm.arpa")
     monkeypatch.setattr(NgramModel, "parse", None)  # the second start finds everything in the cache
     pruned = bridge.Recognizer(model, tmp_path / "lm.arpa")

@@ -1,6 +1,7 @@
 """Run the Kaldi baseline and this project on the same WAV files, one core each, and print the ratios.
 
-`tools/bench text`, `schemes` and `rescoring` are the other benchmarks.
+The other benchmarks are `tools/bench NAME`: commands, adaptation, alignment, audiovisual, cluster, importing,
+k2, multipath, prosody, rescoring, schemes, spotting and text.
 """
 
 import argparse

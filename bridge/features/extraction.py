@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import threading
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache
@@ -36,6 +37,7 @@ class FeatureSource(NamedTuple):
 
 
 BLANK = FeatureSource("", "none")  # stands in for a stream that an utterance lacks
+_OPENING = threading.RLock()  # or two threads would each load an encoder
 
 
 def _blank(samples: Floats, sampling_rate: int) -> Floats:
@@ -47,9 +49,14 @@ def is_video(spec: str) -> bool:
     return isinstance(plugin, type) and issubclass(plugin, Lips)
 
 
-@cache
 def open_front_end(spec: str) -> FrontEnd | Lips:
     """A plug-in is a front end, or a class of them that takes `NAME:ARGUMENT[,KEY=VALUE]...`."""
+    with _OPENING:
+        return _opened(spec)
+
+
+@cache
+def _opened(spec: str) -> FrontEnd | Lips:
     if spec == BLANK.front_end:
         return _blank
     name, _, argument = spec.partition(":")
@@ -124,7 +131,7 @@ def extract(
         keys = [
             (utterance.start, utterance.duration, sampling_rate, speed, s.front_end, s.warp) for s in sources
         ]
-        if wanted := [n for n, key in enumerate(keys) if key not in known]:
+        if wanted := {key: n for n, key in enumerate(keys) if key not in known}.values():
             samples = utterance.load(round(sampling_rate / speed))
             if not (frames := frame_count(len(samples), sampling_rate)):
                 raise UtteranceError("its audio is shorter than one frame")

@@ -24,6 +24,12 @@ def file_status(file: Path) -> object:
 
 
 def file_content(file: Path) -> object:
+    return _content(file, file_status(file))
+
+
+@cache
+def _content(file: Path, _: object) -> bytes:
+    """Every step of a recipe asks for the same files."""
     with file.open("rb") as opened:
         return hashlib.file_digest(opened, "sha256").digest()
 

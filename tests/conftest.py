@@ -128,3 +128,14 @@ def model(spoken):
 @pytest.fixture(scope="session")
 def flat_lm():
     return NgramModel.flat(synthesis.WORDS)
+
+
+@pytest.fixture
+def half_stages(monkeypatch):
+    """For the many tests that each train a model of their own, on speech that is easy to learn."""
+    from bridge.training.trainer import SCHEDULES, Schedule
+
+    monkeypatch.setitem(SCHEDULES, "mono", Schedule(9, (1, 2, 3, 4, 6, 8)))
+    monkeypatch.setitem(SCHEDULES, "tri", Schedule(5, (3,), size=0.6))
+    monkeypatch.setitem(SCHEDULES, "lda", Schedule(5, (3,), (1, 2), size=0.8))
+    monkeypatch.setitem(SCHEDULES, "sat", Schedule(8, (4,), (2, 5)))

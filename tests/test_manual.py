@@ -162,7 +162,7 @@ def run_command(line, running, pbridge):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_examples(page, files, pbridge, dot, tmp_path, monkeypatch):
+def test_examples(half_stages, page, files, pbridge, dot, tmp_path, monkeypatch):
     """Each block has a fresh copy of the files. A page's Python blocks share their variables."""
     monkeypatch.chdir(own := shutil.copytree(files, tmp_path / "page", symlinks=True))
     if prepare := {"analysis": analysis, "lattices": lattices}.get(page.stem):

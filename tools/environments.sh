@@ -7,8 +7,13 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # Usage: install_main EXTRAS
 install_main() {
     [ -x .venv/bin/python ] || "${PYTHON:-python3}" -m venv .venv
-    # Most of torch is never imported, so compiling it all beforehand would only slow a fresh install.
-    .venv/bin/python -m pip install --quiet --no-compile --editable ".[$1]"
+    install_into .venv --editable ".[$1]"
+}
+
+# Usage: install_into ENVIRONMENT ARGUMENT... With uv, which unpacks torch's gigabytes in half of pip's time.
+install_into() {
+    [ -x "$1/bin/uv" ] || "$1/bin/python" -m pip install --quiet uv
+    "$1/bin/uv" pip install --quiet --python "$1/bin/python" "${@:2}"
 }
 
 # The one k2 wheel that we can name without knowing a torch build is for x86-64 Linux and Python 3.11.
@@ -25,10 +30,10 @@ install_k2() {
         # The wheel's tag is malformed: its hash stops pip picking the 3.9 build, and a new name lets it install.
         "${pip[@]}" download --quiet --no-deps --dest "$wheels" --requirement tools/k2-requirement.txt
         mv "$wheels/k2-1.23.4-py3.11-none-any.whl" "$wheels/k2-1.23.4-cp311-none-any.whl"
-        "${pip[@]}" install --quiet --no-compile "$wheels/k2-1.23.4-cp311-none-any.whl" 'numpy<2'
+        install_into .venv-k2 "$wheels/k2-1.23.4-cp311-none-any.whl" 'numpy<2'
         rm -r "$wheels"
     fi
-    "${pip[@]}" install --quiet --no-compile --editable '.[test]' 'numpy<2'
+    install_into .venv-k2 --editable '.[test]' 'numpy<2'
     .venv-k2/bin/python -c 'import k2'
 }
 

@@ -82,7 +82,11 @@ def _drawn(total: int, count: int) -> Ints:
 
 
 def fit_network(
-    examples: Examples, size: int, epochs: float, device: torch.device, checkpoints: Checkpoints
+    examples: Examples,
+    size: int,
+    epochs: float,
+    device: torch.device,
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
 ) -> Classifiers:
     """It also learns to name each frame's state, which makes its features sharper."""
     network, naming = Network(size).to(device), nn.Linear(size, int(examples.states.max()) + 1).to(device)
@@ -111,7 +115,11 @@ def fit_network(
 
 
 def fit_svms(
-    examples: Examples, size: int, epochs: float, device: torch.device, checkpoints: Checkpoints
+    examples: Examples,
+    size: int,
+    epochs: float,
+    device: torch.device,
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
 ) -> Classifiers:
     """The primal problem with a squared hinge, over the span of `size` frames drawn at random."""
     total, machines = len(examples.states), SupportVectorMachines(size).to(device)

@@ -189,14 +189,15 @@ def test_lm_writes_each_kind_and_its_perplexity(pbridge, tmp_path):
     assert NgramModel.read(out).vocabulary[3:] == ["the"]
 
 
-def test_text_commands_import_neither_torch_nor_numba(inputs, tmp_path):
+def test_text_commands_import_no_torch_and_numba_only_to_read_arpa(inputs, tmp_path):
     script = (
         "import sys, bridge.cli.main, lexicons; lexicons.make_lm(['a b'], sys.argv[2])\n"
-        "lexicons.make_lang(sys.argv[1], sys.argv[2] + '.lang', lm=sys.argv[3])\n"
-        "print(sorted({'torch', 'numba'} & set(sys.modules)))"
+        "lexicons.make_lang(sys.argv[1], sys.argv[2] + '.lang')\n"
+        "print(sorted({'torch', 'numba'} & set(sys.modules)))\n"
+        "lexicons.make_lang(sys.argv[1], sys.argv[2] + '.lg', lm=sys.argv[3]); print('torch' in sys.modules)"
     )
     command = [sys.executable, "-c", script, inputs[0], tmp_path / "new.arpa", inputs[3]]
-    assert subprocess.check_output(command, text=True) == "[]\n"
+    assert subprocess.check_output(command, text=True) == "[]\nFalse\n"
 
 
 def labels_of(svg):

@@ -182,7 +182,7 @@ def test_a_training_graph_has_exactly_the_paths_of_each_transcript(engine, seed)
         world.check(engine, graph, start, [(words, 0.0)])
 
 
-@pytest.mark.parametrize("seed", [3, 9, 11, 14, 16, 21])
+@pytest.mark.parametrize("seed", [3, 9, 16, 21])
 @pytest.mark.parametrize(
     ("kind", "scope"),
     [

@@ -12,7 +12,8 @@ def an4(shared):
     corpus = bridge.Corpus([*data.train, *data.dev])
     speakers = sorted({utterance.speaker for utterance in corpus})
     held_out, heard = speakers[::20], [s for n, s in enumerate(speakers) if n % 20][::2]
-    model = bridge.train([u for u in corpus if u.speaker in heard], shared / "an4/etc/an4.dic")
+    settings = bridge.Settings(speeds=())
+    model = bridge.train([u for u in corpus if u.speaker in heard], shared / "an4/etc/an4.dic", settings)
     return model, bridge.Corpus(u for u in corpus if u.speaker in held_out), shared / "an4/etc/an4.lm"
 
 

@@ -11,6 +11,7 @@ from bridge.demo.synthesis import WORDS, speak
 from lexicons import Grammar, Lexicon, schemes
 from lexicons.plugins import plugin_names
 
+pytestmark = pytest.mark.usefixtures("half_stages")
 QUICK = Settings(stages=("mono", "tri"), speeds=())
 
 

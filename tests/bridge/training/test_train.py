@@ -12,6 +12,8 @@ from bridge.demo.synthesis import speak
 from bridge.training.transcripts import spelled_out
 from lexicons import Lexicon
 
+pytestmark = pytest.mark.usefixtures("half_stages")
+
 
 def word_error(model, spoken, lm):
     lattices = bridge.Recognizer(model, lm).decode_all(spoken / "test")

@@ -11,6 +11,7 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from lexicons.arrays import Floats, Ints, offsets_of, ranges
 from lexicons.errors import InputError
 from lexicons.storage import replacing
 from lexicons.text import AnyPath
@@ -19,7 +20,8 @@ _DATA = re.compile(r"^[ \t]*\\data\\[ \t]*$", re.MULTILINE | re.IGNORECASE)
 _COUNT = re.compile(r"ngram\s+(\d+)\s*=\s*(\d{1,18})", re.IGNORECASE)
 _FILLED = re.compile(r"\S.*")  # a line, from its first character that is not a space
 _LOG10_ZERO = -99
-_BLOCK = 1 << 16  # lines written at once
+_NUMBER = len("-99.000000\t")
+_BLOCK = 1 << 13  # lines written at once
 
 
 class Ngrams(NamedTuple):
@@ -32,7 +34,7 @@ class Ngrams(NamedTuple):
 
 def write_arpa(path: Path, vocabulary: Sequence[str], orders: Sequence[Ngrams]) -> None:
     """Gzipped if so named."""
-    names = np.array(vocabulary, object)
+    speller = _Speller(vocabulary)
     with replacing(path) as partial, partial.open("wb") as plain:
         zipped = path.suffix.lower() == ".gz"
         with gzip.GzipFile("", "wb", 1, plain, mtime=0) if zipped else nullcontext(plain) as file:
@@ -40,13 +42,42 @@ def write_arpa(path: Path, vocabulary: Sequence[str], orders: Sequence[Ngrams]) 
             file.write(f"\\data\\\n{counts}".encode())
             for order, (words, cost, backoff) in enumerate(orders, 1):
                 file.write(f"\n\\{order}-grams:\n".encode())
-                logs = np.maximum(0 - np.column_stack([cost, backoff]) / math.log(10), _LOG10_ZERO)
-                columns = [logs[:, :1], names[words], logs[:, 1 : 1 + (order < len(orders))]]
-                line = "%.6f\t" + " ".join(["%s"] * order) + "\t%.6f" * (order < len(orders)) + "\n"
                 for first in range(0, len(words), _BLOCK):
-                    block = np.hstack([column[first : first + _BLOCK] for column in columns])
-                    file.write((line * len(block) % tuple(block.ravel())).encode())
+                    own = slice(first, first + _BLOCK)
+                    file.write(
+                        speller.lines(words[own], cost[own], backoff[own] if order < len(orders) else None)
+                    )
             file.write(b"\n\\end\\\n")
+
+
+class _Speller:
+    """Gathers whole blocks of lines from one array of bytes, twice as fast as formatting each."""
+
+    def __init__(self, vocabulary: Sequence[str]) -> None:
+        spelled = [f"{word} ".encode() for word in vocabulary]
+        self._sizes = np.array(list(map(len, spelled)))
+        self._starts = offsets_of(self._sizes) + (room := 2 * _BLOCK * _NUMBER)
+        self._bytes = np.concatenate([np.empty(room, np.uint8), np.frombuffer(b"".join(spelled), np.uint8)])
+
+    def lines(self, words: Ints, cost: Floats, backoff: Floats | None) -> bytes:
+        """Each field is gathered with the byte that follows it."""
+        costs = cost[:, None] if backoff is None else np.column_stack([cost, backoff])
+        millionths = np.rint(np.clip(costs / -math.log(10), _LOG10_ZERO, -_LOG10_ZERO) * 1e6).astype(np.int32)
+        digits = self._bytes[: costs.size * _NUMBER].reshape(*costs.shape, _NUMBER)
+        rest = abs(millionths)
+        for place in (9, 8, 7, 6, 5, 4, 2, 1):
+            rest, digits[..., place] = np.divmod(rest, 10)
+        digits += ord("0")
+        digits[..., 3], digits[:, 0, -1], digits[:, 1:, -1] = b".\t\n"
+        skipped = 1 + (abs(millionths) < 10**7) - (millionths < 0)  # of the sign and the tens
+        firsts = np.arange(costs.size).reshape(costs.shape) * _NUMBER + skipped
+        self._bytes[firsts[millionths < 0]] = ord("-")
+        starts = np.hstack([firsts[:, :1], self._starts[words], firsts[:, 1:]])
+        sizes = np.hstack([_NUMBER - skipped[:, :1], self._sizes[words], _NUMBER - skipped[:, 1:]])
+        text = self._bytes[ranges(starts.ravel(), sizes.ravel())]
+        last_words = sizes.cumsum().reshape(sizes.shape)[:, words.shape[1]] - 1
+        text[last_words] = ord("\n" if backoff is None else "\t")
+        return text.tobytes()
 
 
 def is_arpa(text: str) -> bool:

@@ -26,7 +26,9 @@ def choose_vocabulary(sentences: Sentences, vocabulary: Vocabulary) -> dict[str,
     """Ids for the given words, or for that many of the commonest, or for all."""
     if isinstance(vocabulary, int) and vocabulary < 1:
         raise InputError("the vocabulary needs at least one word")
-    if vocabulary is None or isinstance(vocabulary, int):
+    if vocabulary is None:
+        vocabulary = set(chain.from_iterable(sentences))
+    elif isinstance(vocabulary, int):
         counts = Counter(chain.from_iterable(sentences))
         vocabulary = [word for word, _ in counts.most_common() if word.lower() not in SPECIAL][:vocabulary]
     words = sorted({word for word in vocabulary if word.lower() not in SPECIAL})
@@ -50,10 +52,13 @@ def kneser_ney(text: TextLike, order: int = 3, vocabulary: Vocabulary = None) ->
     for n in range(2, order + 1):
         at = np.flatnonzero(rows[:, -n] >= 0)
         history = np.where(rows[at, -2] == START_ID, START_ID, ending[at - 1])
-        _, first, which, count = np.unique(history * size + rows[at, -1], True, True, True)
-        words.append(rows[at[first], -n:].astype(np.int32))
-        histories.append(history[first])
-        suffixes.append(ending[at[first]])
+        # Asking for the first place of each would take a stable sort, and any place will do.
+        _, which, count = np.unique(history * size + rows[at, -1], return_inverse=True, return_counts=True)
+        place = np.empty(len(count), np.int64)
+        place[which] = np.arange(len(which))
+        words.append(rows[at[place], -n:].astype(np.int32))
+        histories.append(history[place])
+        suffixes.append(ending[at[place]])
         # Below the top, an n-gram counts the words that precede it, unless nothing can.
         continuations = np.bincount(suffixes[-1], minlength=len(counts[-1]))
         counts[-1] = np.where(words[-2][:, 0] == START_ID, counts[-1], continuations)

@@ -1,6 +1,7 @@
 """Back-off n-gram models, and G: their FST."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,12 +41,11 @@ class Perplexity(NamedTuple):
 
 def windows(sentences: Sentences, ids: Mapping[str, int], order: int, unknown: int = -1) -> Ints:
     """For each word and sentence end, the ids of the `order` tokens that end there; -1 before `<s>`."""
-    start, end, get = ids.get("<s>", -1), ids["</s>"], ids.get
-    tokens = np.fromiter(
-        (n for words in sentences for n in (start, *[get(word, unknown) for word in words], end)), np.int32
-    )
     lengths = np.array([len(words) + 2 for words in sentences], np.int64)
     places = ranges(np.zeros_like(lengths), lengths)
+    tokens, inner = np.where(places, ids["</s>"], ids.get("<s>", -1)).astype(np.int32), places > 0
+    inner[lengths.cumsum() - 1] = False
+    tokens[inner] = np.fromiter(map(ids.get, chain.from_iterable(sentences), repeat(unknown)), np.int32)
     at = np.flatnonzero(places)
     columns = [np.where(places[at] >= back, tokens.take(at - back, mode="clip"), -1) for back in range(order)]
     return np.column_stack(columns[::-1])

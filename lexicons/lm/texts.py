@@ -1,6 +1,7 @@
 """Text for language models: sentences of plain or prosodically tagged words."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from os import PathLike
 
 from lexicons.entries import YES, Word
@@ -26,7 +27,7 @@ def read_sentences(text: TextLike, *, verbatim: bool = False) -> list[list[str]]
     Unless `verbatim`, words lose their surrounding punctuation, and their case unless all are in capitals.
     """
     lines = [line for _, line in numbered_lines(text)] if isinstance(text, str | PathLike) else list(text)
-    tokens = {token for line in lines if isinstance(line, str) for token in line.split()}
+    tokens = set(chain.from_iterable(line.split() for line in lines if isinstance(line, str)))
     capitals = all(token == token.upper() for token in tokens if not token.startswith("<"))
 
     def cleaned(token: str) -> str:

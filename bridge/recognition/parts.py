@@ -78,7 +78,7 @@ def checkpoints_for(
     if corpus.duration < passes.BATCH_SECONDS:  # one part, so there is nothing to resume
         return Checkpoints(work_folder(staging))
     settings = {name: value for name, value in sorted(options.items()) if name not in ("jobs", "executor")}
-    files = [Path(name) for name in (options.get("lm"), options.get("lexicon")) if isinstance(name, str)]
+    files = [Path(value) for value in settings.values() if isinstance(value, str)]  # any may name one
     if isinstance(model, str | os.PathLike):
         files += [model_folder(model), *named_files(model := os.fspath(model))]
     return Checkpoints(work_folder(staging), (task, model, settings, files, corpus_state(corpus)))

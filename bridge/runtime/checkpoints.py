@@ -14,9 +14,10 @@ import secrets
 import shutil
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain, tee
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -118,14 +119,21 @@ class Checkpoints:
         self, name: str, pool: Workers, function: Callable[[T], R], items: Iterable[T], first: int = 0
     ) -> Iterator[R]:
         """As `pool.map`, computing only the results that are not on record. Items count from `first`."""
-        named = ((f"{name}-{number}", item) for number, item in enumerate(items, first))
-        every, ahead = tee((own, [] if self._read(self._prefix + own) else [item]) for own, item in named)
-        computed = pool.map(function, (item for _, left in ahead for item in left))
-        for own, left in every:
-            if left:
-                self.save(own, result := next(computed))
-            yield result if left else self.load(own)
-        next(computed, None)  # lets the pool tidy up
+        waiting = deque[tuple[str, bool]]()  # the records' names, and whether each is there already
+
+        def unknown() -> Iterator[T]:
+            for number, item in enumerate(items, first):
+                known = self._read(f"{self._prefix}{name}-{number}") is not None
+                waiting.append((f"{name}-{number}", known))
+                if not known:
+                    yield item
+
+        for result in pool.map(function, unknown()):
+            while waiting[0][1]:
+                yield self.load(waiting.popleft()[0])
+            self.save(waiting.popleft()[0], result)
+            yield result
+        yield from (self.load(own) for own, _ in waiting)
 
     def map_small(
         self, name: str, pool: Workers, function: Callable[[T], R], items: Sequence[T]

@@ -6,10 +6,12 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
-from itertools import count, product
+from itertools import compress, count, product
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import bridge
 from bridge.corpus.audio import SoundFile
@@ -17,6 +19,7 @@ from bridge.corpus.state import corpus_state
 from bridge.corpus.utterance import Recording
 from bridge.recognition import parts, passes
 from bridge.runtime.checkpoints import Checkpoints
+from bridge.runtime.executors import workers
 from bridge.training import shards, statistics
 from lexicons import InputError
 from lexicons.storage import output_folder
@@ -199,6 +202,17 @@ def test_a_file_that_a_command_names_counts_as_input(tmp_path):
     assert Checkpoints(tmp_path / "work", corpus_state(corpus)).load("part") == 1
     file.write_text("newer")
     assert Checkpoints(tmp_path / "work", corpus_state(corpus)).load("part") is None
+
+
+@given(st.lists(st.booleans(), max_size=8), st.integers(1, 3))
+def test_results_keep_their_order_whichever_are_on_record(tmp_path_factory, recorded, jobs):
+    own, computed = Checkpoints(tmp_path_factory.mktemp("work"), "inputs").within("step"), []
+    for number in compress(count(), recorded):
+        own.save(f"part-{number}", -number)
+    with workers(jobs) as pool:
+        results = list(own.map("part", pool, lambda n: computed.append(n) or -n, range(len(recorded))))
+    assert results == [-number for number in range(len(recorded))]
+    assert sorted(computed) == [number for number, known in enumerate(recorded) if not known]
 
 
 def test_records_that_are_damaged_or_another_users_are_not_read(tmp_path, monkeypatch):

@@ -87,8 +87,8 @@ from bridge.runtime.failures import Failure as Failure
 from bridge.runtime.model_folders import lexicon_of as lexicon_of
 from bridge.search.space import Beams as Beams
 from bridge.spotting.keywords import unit_keywords as unit_keywords
-from bridge.spotting.results import score_hits as score_hits
 from bridge.spotting.results import spot as spot
+from bridge.spotting.scoring import score_hits as score_hits
 from bridge.spotting.search import SearchSettings as SearchSettings
 from bridge.spotting.spotter import Spotter as Spotter
 from bridge.training.settings import AsynchronySettings as AsynchronySettings

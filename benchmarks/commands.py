@@ -74,7 +74,7 @@ COMMANDS = {
     "labels": Command("labels {test} {out} --labels {labelled}/prosody.tsv"),
     "prompts": Command("prompts {test}/text {decoded}/text {out} --size 2"),
     "show": Command("show {lexicon_txt} A --out {out}.svg"),
-    "show-lattice": Command("show {lattice}/lattices/long.npz --out {out}.svg"),
+    "show-lattice": Command("show {lattice}/lattices/long.npz --out {out}.svg", sizes=UP_TO_USUAL),
     "export": Command("export {test} {out} --format htk"),
     "vote": Command("vote {decoded} {decoded} {decoded} --out {out}"),
     "spot": Command("spot en {test} {out} --words {keywords_txt}", makes="spotted"),

@@ -66,9 +66,9 @@ def save_picture(graph: graphviz.Digraph, path: AnyPath) -> None:
         partial.write_bytes(data)
 
 
-def empty_graph(arcs: int) -> graphviz.Digraph:
+def empty_graph(arcs: int, advice: str = "choose some words") -> graphviz.Digraph:
     if arcs > MOST_ARCS:
-        raise InputError(f"{arcs} arcs are too many to draw (the limit is {MOST_ARCS}): choose some words")
+        raise InputError(f"{arcs} arcs are too many to draw (the limit is {MOST_ARCS}): {advice}")
     font = {"fontname": "sans-serif", "fontsize": "11"}
     return graphviz.Digraph(
         graph_attr={"rankdir": "LR"}, node_attr=font, edge_attr=font | {"arrowsize": "0.7"}

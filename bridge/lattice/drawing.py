@@ -14,7 +14,7 @@ def draw_lattice(weighing: Weighing, most_arcs: int) -> graphviz.Digraph:
     best = set(paths.best_arcs(*weighing.graph).tolist())
     limit = np.sort(excess)[most_arcs] - 1e-6 if len(excess) > most_arcs else np.inf
     arcs = sorted({*np.flatnonzero(excess < limit).tolist(), *best})
-    graph = empty_graph(len(arcs))
+    graph = empty_graph(len(arcs), "draw a shorter utterance, or fewer of its arcs")
     shown = f" (the best {len(arcs)} of {len(lattice)} arcs)" * (len(arcs) < len(lattice))
     graph.attr(label=plain_label(lattice.id + shown), fontname="sans-serif")
     for node in np.union1d(lattice.src[arcs], lattice.dst[arcs]).tolist():

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bridge.runtime.jit import kernel, unsigned
 from lexicons.arrays import Bools, Floats, Ints
 
 # Arrays of whole numbers that broadcast to the table. Each combination of their values is a feature.
@@ -32,6 +33,30 @@ def _find(known: Ints, keys: Ints) -> Ints:
     return np.where(np.append(known, np.uint64(0))[places] == keys, places, len(known))
 
 
+@kernel
+def _row_sums(table: Ints, weights: Floats) -> Floats:
+    """A row lists an option's features, with -1 for none. A sparse matrix takes four times the memory."""
+    sums = np.zeros(len(table))
+    for row in range(len(table)):
+        total = 0.0
+        for feature in table[row]:
+            if feature >= 0:
+                total += weights[unsigned(feature)]
+        sums[row] = total
+    return sums
+
+
+@kernel
+def _feature_sums(table: Ints, values: Floats, count: int) -> Floats:
+    sums = np.zeros(count)
+    for row in range(len(table)):
+        value = values[row]
+        for feature in table[row]:
+            if feature >= 0:
+                sums[unsigned(feature)] += value
+    return sums
+
+
 class Weights(NamedTuple):
     keys: Ints  # sorted fingerprints of features
     values: Floats
@@ -51,7 +76,6 @@ class Weights(NamedTuple):
     ) -> "Weights":
         """The likeliest weights under a Gaussian prior whose precision is `penalty`."""
         from scipy.optimize import minimize
-        from scipy.sparse import csr_array
 
         features, columns, truth = [], [], right[possible]
         for keys in _keys(templates):
@@ -59,17 +83,16 @@ class Weights(NamedTuple):
             distinct, counts = np.unique(own, return_counts=True)
             features.append(np.union1d(distinct[counts >= _COMMON], own[truth]))
             places = _find(features[-1], own)
-            columns.append(np.where(places < len(features[-1]), places + sum(map(len, features[:-1])), -1))
-        known, table = np.concatenate(features), np.stack(columns, axis=1, dtype=np.int32)
-        present = table >= 0
-        starts = np.append(0, present.sum(axis=1).cumsum())
-        design = csr_array((np.ones(starts[-1]), table[present], starts), (len(table), len(known)))
+            numbers = np.where(places < len(features[-1]), places + sum(map(len, features[:-1])), -1)
+            columns.append(numbers.astype(np.int32))
+        known, table = np.concatenate(features), np.stack(columns, axis=1)
+        del columns
 
         def loss(weights: Floats) -> tuple[float, Floats]:
             scores = np.full(right.shape, -np.inf)
-            scores[possible] = design @ weights
+            scores[possible] = _row_sums(table, weights)
             total, posteriors = normaliser(scores)
-            gradient = design.T @ (posteriors[possible] - truth) + penalty * weights
+            gradient = _feature_sums(table, posteriors[possible] - truth, len(known)) + penalty * weights
             return total - scores[right].sum() + penalty * (weights @ weights) / 2, gradient
 
         best = minimize(

@@ -43,7 +43,7 @@ COMMANDS = {
     "lm": Command("lm {text_txt} {out}.arpa", "lmplz -o 3 -S 1G -T {folder}/ --text {text_txt} --arpa {out}"),
     "train": Command("train {train} {out} --lexicon {dictionary} --config {unperturbed_toml}"),
     "adapt": Command("adapt en {test} {out}"),
-    "tune-streams": Command("tune-streams {streams} {tenth} {out} --lm {bigram}"),
+    "tune-streams": Command("tune-streams {streams} {tenth} {out} --lm {bigram}", sizes=UP_TO_USUAL),
     "align": Command("align en {test} {out}"),
     "align-long": Command("align en {recording} {out}"),
     "align-lexicon": Command("align en {sentence} {out} --lexicon {lexicon_txt}"),

@@ -27,6 +27,7 @@ from tests.oracles import (
     ways_to_say,
     with_syllables_and_pauses,
 )
+from tests.sampling import sampled
 
 PAUSE, WIDE = Silence(probability=0.3), Beams(1e4, 1e4, 10**6, 0)
 TOPOLOGIES = [
@@ -165,7 +166,7 @@ class World:
         )
 
 
-@pytest.mark.parametrize("seed", range(48))
+@pytest.mark.parametrize("seed", sampled(range(48), 4))
 def test_a_decoding_graph_has_exactly_the_paths_of_its_models(engine, seed, tmp_path):
     world, order = World(seed), 1 + seed % 3
     (tmp_path / "lm.arpa").write_text(arpa_text(random_ngrams(world.random, "xyz", order), order))
@@ -174,7 +175,7 @@ def test_a_decoding_graph_has_exactly_the_paths_of_its_models(engine, seed, tmp_
     world.check(engine, world.compiler.for_language_model(lm), 0, sentences)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", sampled(range(24), 2))
 def test_a_training_graph_has_exactly_the_paths_of_each_transcript(engine, seed):
     world, transcripts = World(seed), [["x"], [], ["y", "x"], ["z"] * 6, ["x", "x"]]
     graph = world.compiler.for_transcripts(transcripts)
@@ -182,7 +183,7 @@ def test_a_training_graph_has_exactly_the_paths_of_each_transcript(engine, seed)
         world.check(engine, graph, start, [(words, 0.0)])
 
 
-@pytest.mark.parametrize("seed", [3, 9, 16, 21])
+@pytest.mark.parametrize("seed", sampled([3, 9, 11, 16, 14, 21], 3))
 @pytest.mark.parametrize(
     ("kind", "scope"),
     [

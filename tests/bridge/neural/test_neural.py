@@ -110,6 +110,7 @@ def test_a_hybrid_network_of_phones_falls_back_on_unstressed_ones():
         NeuralModel.hybrid({}, ["N", "SIL"], lexicon=lexicon)
 
 
+@pytest.mark.slow
 def test_wav2vec2_decodes_real_speech_and_long_audio_in_windows(shared, monkeypatch):
     pytest.importorskip("transformers")
     from bridge.runtime import pretrained

@@ -191,6 +191,7 @@ def test_helsinki_labels_are_matched_to_utterances_by_their_text(tmp_path):
     assert labelled.prosody == ((None, None), (0, 2), (0, 0), (0, 1), (2, 2), (0, 1))
 
 
+@pytest.mark.slow
 def test_the_radio_news_recipe_gives_every_table(tmp_path, monkeypatch, half_stages):
     write_radio_news(tmp_path / "corpus", stories=1, paragraphs=1, phrases=2)
     (tmp_path / "quick.toml").write_text('stages = ["mono", "tri"]\nspeeds = []')

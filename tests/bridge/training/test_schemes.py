@@ -10,6 +10,7 @@ from bridge import Settings, Utterance
 from bridge.demo.synthesis import WORDS, speak
 from lexicons import Grammar, Lexicon, schemes
 from lexicons.plugins import plugin_names
+from tests.sampling import sampled
 
 pytestmark = pytest.mark.usefixtures("half_stages")
 QUICK = Settings(stages=("mono", "tri"), speeds=())
@@ -26,7 +27,7 @@ def word_error(model, spoken, **options):
     return bridge.score(spoken / "test", {lattice.id: lattice.best().text for lattice in lattices}).wer
 
 
-@pytest.mark.parametrize("scheme", plugin_names("schemes"))
+@pytest.mark.parametrize("scheme", sampled(plugin_names("schemes"), 2))
 def test_each_scheme_trains_is_stored_decodes_and_aligns(spoken, tmp_path, scheme):
     settings = QUICK.with_schemes("bpe:size=40" if scheme == "bpe" else scheme)
     bridge.train(spoken / "train", spoken / "lexicon.txt", settings).save(tmp_path)

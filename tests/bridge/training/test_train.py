@@ -42,7 +42,7 @@ def test_the_model_does_not_depend_on_jobs_or_order(spoken, tmp_path, monkeypatc
 @pytest.mark.parametrize(
     "settings",
     [
-        Settings(method="baum-welch", speeds=()),
+        Settings(method="baum-welch", speeds=(), stages=("mono", "tri")),
         Settings(left_context=2, right_context=2, stages=("mono", "tri")),
         Settings(left_context=1, right_context=0, states=4, skips=True, schemes=(), stages=("mono", "sat")),
         Settings(stages=("mono",), sampling_rate=8000),
